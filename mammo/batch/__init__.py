@@ -1,0 +1,1 @@
+"""Plan chunks of images, run one, merge their shards."""

@@ -1,0 +1,1 @@
+"""Breast mask, block grid and features."""

@@ -1,0 +1,18 @@
+"""What became of one input file."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mammo.detection.cluster import Cluster
+from mammo.images.mammogram import Header
+
+
+@dataclass(frozen=True)
+class ImageResult:
+    image: str
+    path: str  # absolute
+    status: Literal["ok", "skipped", "failed"]
+    reason: str = ""
+    header: Header = field(default_factory=Header)
+    corrections: tuple[str, ...] = ()
+    clusters: tuple[Cluster, ...] = ()  # best first, flagged or not

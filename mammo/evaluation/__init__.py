@@ -1,0 +1,1 @@
+"""Cost tables, FROC and significance."""

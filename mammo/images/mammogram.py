@@ -1,0 +1,40 @@
+"""What the rest of the product knows about an image file."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Header:
+    """Facts known without decoding pixels. Text is empty where the file does not say."""
+
+    kind: str = ""
+    rows: int = 0
+    columns: int = 0
+    bits: int = 0
+    spacing_mm: float | None = None
+    spacing_source: str = ""
+    patient: str = ""  # an id, never a name
+    study: str = ""
+    series: str = ""
+    sop_instance: str = ""
+    sop_class: str = ""
+    side: str = ""
+    view: str = ""
+    view_label: str = ""  # magnification, implant or synthetic 2D
+    scanner: str = ""
+
+
+@dataclass(frozen=True)
+class Mammogram:
+    """An image at full depth, in the file's own geometry.
+
+    `pixels` is 2-D, C-contiguous uint8 or uint16 with calcifications bright and padding at 0.
+    Raw images have had their logarithm taken. No window has been applied.
+    """
+
+    pixels: np.ndarray
+    spacing_mm: float
+    header: Header = field(default_factory=Header)
+    corrections: tuple[str, ...] = ()  # what reading changed, such as "inverted: air was bright"

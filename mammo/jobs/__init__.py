@@ -1,0 +1,1 @@
+"""The steps of each command, written once and free of Prefect."""

@@ -1,0 +1,1 @@
+"""Cost-interval learning on arrays."""

@@ -1,0 +1,1 @@
+"""Phantoms, and lesions inserted into real tissue."""

@@ -1,0 +1,1 @@
+"""Block sets, cross-validation and runs."""
