@@ -1,0 +1,1 @@
+"""Speed and quality measurements on real images."""

@@ -1,0 +1,41 @@
+"""The unit of every benchmark: our figure beside a peer's, from the same run."""
+
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+DEFAULT_DATA = Path("../shared/data")
+TABLE_HEAD = "| Path | Ours | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|"
+
+
+@dataclass(frozen=True)
+class Ratio:
+    path: str
+    ours: float
+    peer_name: str
+    peer: float
+    unit: str = "s"
+    at_most: float | None = None
+    at_least: float | None = None
+
+    def row(self) -> str:
+        ratio = self.ours / self.peer
+        target = met = ""
+        if self.at_most is not None:
+            target, met = f"≤ {self.at_most:g}", "yes" if ratio <= self.at_most else "no"
+        if self.at_least is not None:
+            target, met = f"≥ {self.at_least:g}", "yes" if ratio >= self.at_least else "no"
+        return (
+            f"| {self.path} | {self.ours:.3g} {self.unit} "
+            f"| {self.peer_name}: {self.peer:.3g} {self.unit} | {ratio:.2f} | {target} | {met} |"
+        )
+
+
+def report(*measures: Callable[[Path], Iterable[Ratio]]) -> None:
+    """Print a Markdown table; the command's one optional argument is the data folder."""
+    data = Path(sys.argv[1]) if len(sys.argv) > 1 else DEFAULT_DATA
+    print(TABLE_HEAD)
+    for measure in measures:
+        for ratio in measure(data.resolve()):
+            print(ratio.row(), flush=True)
