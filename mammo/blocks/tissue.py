@@ -1,0 +1,67 @@
+"""The breast alone, resampled to the working resolution."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mammo.blocks.mask import breast_outline
+from mammo.errors import UnreadableImage
+from mammo.images.mammogram import Mammogram
+
+WORKING_SPACING_MM = 0.1
+CELL = 10  # working pixels in a millimetre
+SMALLEST_SIDE_MM = 3
+LARGEST_SIDE_MM = 600
+
+
+@dataclass(frozen=True)
+class Tissue:
+    """The breast's bounding box at 0.1 mm, with the way back to the file's pixels."""
+
+    pixels: np.ndarray  # float32, whole cells on each side
+    inside: np.ndarray  # bool, one for each cell
+    origin: tuple[float, float]  # (x, y) in the file of working pixel (0, 0)
+    scale: tuple[float, float]  # file pixels per working pixel along x and y
+    source_spacing_mm: float
+
+    def to_file(self, points: np.ndarray) -> np.ndarray:
+        """(n, 2) working (x, y) to the file's pixels."""
+        return np.asarray(self.origin) + points * np.asarray(self.scale)
+
+
+def cut_tissue(mammogram: Mammogram) -> Tissue:
+    _check_size(mammogram)
+    outline = breast_outline(mammogram)
+    left, top, width, height = cv2.boundingRect(outline.view(np.uint8))
+    per_cell_y, per_cell_x = np.divide(mammogram.pixels.shape, outline.shape)
+    x0, x1 = round(left * per_cell_x), round((left + width) * per_cell_x)
+    y0, y1 = round(top * per_cell_y), round((top + height) * per_cell_y)
+    # The outermost cells straddle the skin or a film's edge; the image's own edge is clean.
+    inside = cv2.erode(outline.view(np.uint8), np.ones((3, 3), np.uint8))
+    inside = inside[top : top + height, left : left + width] > 0
+    if not inside.any():
+        raise UnreadableImage("no breast tissue found: the exposed area is under 3 mm wide")
+    scale_x, scale_y = (x1 - x0) / (width * CELL), (y1 - y0) / (height * CELL)
+    return Tissue(
+        _resampled(mammogram.pixels[y0:y1, x0:x1], (width * CELL, height * CELL)),
+        inside,
+        (x0 + (scale_x - 1) / 2, y0 + (scale_y - 1) / 2),
+        (scale_x, scale_y),
+        mammogram.spacing_mm,
+    )
+
+
+def _check_size(mammogram: Mammogram) -> None:
+    height_mm, width_mm = (side * mammogram.spacing_mm for side in mammogram.pixels.shape)
+    if min(height_mm, width_mm) < SMALLEST_SIDE_MM or max(height_mm, width_mm) > LARGEST_SIDE_MM:
+        raise UnreadableImage(
+            f"at {mammogram.spacing_mm:g} mm a pixel the image is {width_mm:.3g} x "
+            f"{height_mm:.3g} mm; each side must be {SMALLEST_SIDE_MM} to {LARGEST_SIDE_MM} mm"
+        )
+
+
+def _resampled(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    shrinking = pixels.shape[1] / size[0] > 1.15
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
+    return cv2.resize(pixels.astype(np.float32), size, interpolation=method)
