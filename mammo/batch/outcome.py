@@ -1,0 +1,11 @@
+"""What came of the work on one image."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["ok", "skipped", "failed"]
+    reason: str = ""
+    payload: Any = None  # what the work returned, if `ok`

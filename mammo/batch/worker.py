@@ -1,0 +1,60 @@
+"""The worker process: applies the work to one item after another."""
+
+import errno
+import gc
+import pickle
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mammo.batch.child import ChildGone, connect
+from mammo.batch.outcome import Outcome
+from mammo.errors import InputError, NotAMammogram, UnreadableImage
+
+STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+
+
+def attempt(work: Callable[[Any], Any], item: object) -> Outcome:
+    """Raises only what would befall every other item too."""
+    try:
+        return Outcome("ok", payload=work(item))
+    except NotAMammogram as error:
+        return Outcome("skipped", str(error))
+    except UnreadableImage as error:
+        return Outcome("failed", str(error))
+    except InputError:
+        raise
+    except MemoryError:
+        return Outcome("failed", "not enough memory; try fewer --workers")
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in STORAGE_ERRORS:
+            raise
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        return Outcome("failed", f"unexpected {type(error).__name__} at {place}: {error}")
+
+
+def serve() -> None:
+    """Answer ("work", pickle) with None and ("item", pickle) with an outcome, or an exception."""
+    receive, send = connect()
+    while True:
+        kind, pickled = receive()
+        try:
+            if kind == "work":
+                gc.disable()  # unpickling imports libraries, whose objects are not garbage
+                work = pickle.loads(pickled)
+                gc.freeze()
+                gc.enable()
+                send(None)
+            else:
+                send(attempt(work, pickle.loads(pickled)))
+        except Exception as error:
+            error.add_note(f"In the worker process:\n{traceback.format_exc()}")
+            send(error)
+
+
+if __name__ == "__main__":
+    with suppress(ChildGone):
+        serve()
