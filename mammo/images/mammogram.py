@@ -24,6 +24,11 @@ class Header:
     view: str = ""
     view_label: str = ""  # magnification, implant or synthetic 2D
     scanner: str = ""
+    raw: bool = False  # FOR PROCESSING
+    source_instance: str = ""  # the image that this one was derived from
+    exposure: str = ""  # equal for the raw and the processed image of one exposure
+    transfer_syntax: str = ""
+    pixel_digest: str = ""  # of a sample of the stored bytes
 
 
 @dataclass(frozen=True)
@@ -38,3 +43,5 @@ class Mammogram:
     spacing_mm: float
     header: Header = field(default_factory=Header)
     corrections: tuple[str, ...] = ()  # what reading changed, such as "inverted: air was bright"
+    # The maker's 8-bit grey for each pixel value, where the file has a window.
+    tone: np.ndarray | None = field(default=None, repr=False)

@@ -1,0 +1,127 @@
+"""What a DICOM object is, going by its header."""
+
+import re
+
+from pydicom import uid
+
+from mammo.images.dicom.tags import Tags
+
+RAW_CLASSES = {
+    uid.DigitalMammographyXRayImageStorageForProcessing,
+    uid.DigitalXRayImageStorageForProcessing,
+}
+MAMMOGRAM_CLASSES = {
+    uid.DigitalMammographyXRayImageStorageForPresentation,
+    uid.DigitalMammographyXRayImageStorageForProcessing,
+}
+TOMOSYNTHESIS_CLASSES = {
+    uid.BreastTomosynthesisImageStorage,
+    uid.BreastProjectionXRayImageStorageForPresentation,
+    uid.BreastProjectionXRayImageStorageForProcessing,
+}
+# Research exports and film digitisers file mammograms under any of these.
+POSSIBLE_CLASSES = {
+    *MAMMOGRAM_CLASSES,
+    *RAW_CLASSES,
+    *TOMOSYNTHESIS_CLASSES,
+    uid.DigitalXRayImageStorageForPresentation,
+    uid.ComputedRadiographyImageStorage,
+    uid.SecondaryCaptureImageStorage,
+    uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage,
+    uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
+}
+POSSIBLE_MODALITIES = {"", "MG", "RG", "CR", "DX", "DR", "OT", "SC", "DF", "XR"}
+STANDARD_CLASS_ROOT = "1.2.840.10008."
+
+# The legacy SNOMED-RT code and the SNOMED CT code of each concept (PS3.16, CID 4014 and 4015).
+VIEWS = {
+    "CC": ("R-10242", "399162004"),
+    "MLO": ("R-10226", "399368009"),
+    "ML": ("R-10224", "399260004"),
+    "LM": ("R-10228", "399352003"),
+    "LMO": ("R-10230", "399099002"),
+    "FB": ("R-10244", "399196006"),
+    "SIO": ("R-102D0", "399188001"),
+    "ISO": ("R-40AAA", "441555000"),
+    "XCCL": ("R-1024A", "399192008"),
+    "XCCM": ("R-1024B", "399101009"),
+    "SPECIMEN": ("G-8310", "119376003", "127457009"),
+}
+MODIFIERS = {
+    "magnification": ("R-102D6", "399163009"),
+    "spot compression": ("R-102D7", "399055006"),
+    "implant": ("R-102D5", "399209000"),
+}
+_CONCEPTS = {code: name for name, codes in (VIEWS | MODIFIERS).items() for code in codes}
+
+# Contact views state up to about 1.1, for the height of the breast above the detector.
+LEAST_MAGNIFICATION = 1.3
+BIOPSY_TYPES = re.compile(r"STEREO|PREFIRE|POSTFIRE|POSTBIOPSY|POSTMARKER|TOMO_SCOUT")
+SYNTHETIC_NAMES = re.compile(r"\b(C-VIEW|V-PREVIEW|INSIGHT 2D|INTELLIGENT 2D)\b")
+
+
+def is_raw(tags: Tags, sop_class: str) -> bool:
+    intent = tags.text("PresentationIntentType").upper()
+    if intent or sop_class in MAMMOGRAM_CLASSES | RAW_CLASSES:
+        return intent == "FOR PROCESSING" if intent else sop_class in RAW_CLASSES
+    # Some makers call their processed images linear too, but those come with a window.
+    has_window = "WindowCenter" in tags or "VOILUTSequence" in tags
+    return tags.text("PixelIntensityRelationship") == "LIN" and not has_window
+
+
+def view_and_label(tags: Tags) -> tuple[str, str]:
+    view, labels = tags.text("ViewPosition").upper(), set()
+    for item in tags.items("ViewCodeSequence")[:1]:
+        view = _CONCEPTS.get(item.text("CodeValue"), view)
+        for modifier in item.items("ViewModifierCodeSequence"):
+            labels.add(_CONCEPTS.get(modifier.text("CodeValue")))
+    if tags.number("EstimatedRadiographicMagnificationFactor", 1) >= LEAST_MAGNIFICATION:
+        labels.add("magnification")
+    if tags.text("BreastImplantPresent") == "YES":
+        labels.add("implant")
+    if _is_synthetic(tags):
+        labels.add("synthetic 2D")
+    return view, ", ".join(label for label in (*MODIFIERS, "synthetic 2D") if label in labels)
+
+
+def _is_synthetic(tags: Tags) -> bool:
+    return "GENERATED_2D" in tags.text("ImageType") or bool(
+        SYNTHETIC_NAMES.search(tags.text("SeriesDescription").upper())
+    )
+
+
+def why_not_a_mammogram(tags: Tags, sop_class: str, view: str) -> str:
+    """The header's evidence that this is something else; empty where there is none."""
+    if sop_class == uid.MediaStorageDirectoryStorage:
+        return "a DICOMDIR: the index of an export"
+    if sop_class.startswith(STANDARD_CLASS_ROOT) and sop_class not in POSSIBLE_CLASSES:
+        name = uid.UID(sop_class).name.replace(" Storage", "").replace(" SR", " Structured Report")
+        return f"another kind of DICOM object: {name}"
+    modality = tags.text("Modality").upper()
+    if modality not in POSSIBLE_MODALITIES:
+        return f"another modality: {modality}"
+    image_type = tags.text("ImageType").upper()
+    frames = int(tags.number("NumberOfFrames", 1))
+    from_tomosynthesis = sop_class in TOMOSYNTHESIS_CLASSES or "\\TOMO" in image_type
+    if BIOPSY_TYPES.search(image_type):
+        return "a biopsy view"
+    if from_tomosynthesis and (frames > 1 or not _is_synthetic(tags)):
+        return "tomosynthesis"
+    if frames > 1:
+        return f"a series of {frames} frames, such as tomosynthesis"
+    if "SUBTRACTION" in image_type or "HIGH_ENERGY" in image_type:
+        return "a recombined or high-energy contrast image"
+    body_part = tags.text("BodyPartExamined").upper()
+    description = tags.text("SeriesDescription").upper()
+    if "SPECIMEN" in f"{view} {body_part} {image_type} {description}":
+        return "a specimen radiograph"
+    if tags.text("QualityControlImage") == "YES" or body_part == "PHANTOM":
+        return "a phantom or other quality control image"
+    if description in ("ROI MASK IMAGES", "ROI MASK"):
+        return "a lesion's mask or crop"
+    says_mammogram = modality == "MG" or sop_class in MAMMOGRAM_CLASSES or view in VIEWS
+    if body_part and not says_mammogram and not re.search("BREAST|MAMM|BRUST|SEIN", body_part):
+        return f"a radiograph of another body part: {body_part}"
+    if tags.text("ConversionType") == "SD":
+        return "a scanned document"
+    return ""

@@ -1,0 +1,111 @@
+"""Stored values to pixels in which calcifications are bright, and the maker's greys for them."""
+
+import numpy as np
+
+from mammo.images.dicom.tags import Tags
+from mammo.images.mammogram import Header
+from mammo.images.source import Decoded
+from mammo.images.values import TOP_16_BITS, invert, to_unsigned
+
+
+def to_attenuation(stored: np.ndarray, tags: Tags, header: Header) -> Decoded:
+    """Apply padding, polarity and, for a raw image, the logarithm. `stored` is overwritten."""
+    padding = _padding(stored, tags)
+    if padding is not None and (stored.dtype.kind == "i" or _shown_inverted(tags)):
+        # Far outside the image's own range, padding would shift all other values.
+        np.copyto(stored, stored.flat[padding.argmin()], where=padding)
+    pixels, scale, offset = to_unsigned(stored)
+    slope = tags.number("RescaleSlope", 1) or 1
+    corrections: tuple[str, ...] = ()
+    tone = None
+    sign = tags.short("PixelIntensityRelationshipSign", signed=True)
+    if header.raw and tags.text("PixelIntensityRelationship") != "LOG":
+        if sign == -1:
+            invert(pixels)
+        pixels, corrections = _negative_logarithm(pixels), ("raw: took the logarithm",)
+    else:
+        # Exports of processed images often have the sign wrong, and viewers ignore it.
+        inverted = sign == 1 if header.raw and sign else _shown_inverted(tags) != (slope < 0)
+        top = invert(pixels) if inverted else int(pixels.max())
+        if not header.raw:
+            levels = np.arange(top + 1.0)[:: -1 if inverted else 1] / scale + offset
+            tone = _tone(levels * slope + tags.number("RescaleIntercept", 0), tags, header)
+    if padding is not None:
+        np.copyto(pixels, 0, where=padding)
+    return Decoded(pixels, corrections, tone)
+
+
+def _shown_inverted(tags: Tags) -> bool:
+    """MONOCHROME1 and INVERSE state the same thing, so together they are one inversion."""
+    return (
+        tags.text("PhotometricInterpretation").upper() == "MONOCHROME1"
+        or tags.text("PresentationLUTShape").upper() == "INVERSE"
+    )
+
+
+def _padding(stored: np.ndarray, tags: Tags) -> np.ndarray | None:
+    signed = stored.dtype.kind == "i"
+    value = tags.short("PixelPaddingValue", signed)
+    if value is None:
+        return None
+    limit = tags.short("PixelPaddingRangeLimit", signed)
+    if limit is None or limit == value:
+        return stored == value
+    low, high = sorted((value, limit))
+    return stored <= high if low == 0 and not signed else (stored >= low) & (stored <= high)
+
+
+def _negative_logarithm(dose: np.ndarray) -> np.ndarray:
+    """Attenuation, with the highest dose at 0 and a dose of 1 at the top of 16 bits."""
+    log_dose = np.log(np.arange(max(int(dose.max()), 2) + 1).clip(1))
+    table = np.rint(TOP_16_BITS * (1 - log_dose / log_dose[-1])).astype(np.uint16)
+    table[0] = 0  # no dose at all is a dead pixel or a masked edge, not a calcification
+    pixels = np.empty(dose.shape, np.uint16)
+    for row in range(0, len(dose), 64):  # `take` widens its indices to 64 bits: keep them in cache
+        table.take(dose[row : row + 64], out=pixels[row : row + 64], mode="clip")
+    return pixels
+
+
+def _tone(levels: np.ndarray, tags: Tags, header: Header) -> np.ndarray | None:
+    """The 8-bit grey of each level after rescaling, by the file's first VOI LUT or window."""
+    brightness = _voi_lut(levels, tags, header)
+    if brightness is None:
+        brightness = _window(levels, tags)
+    # A window left over from before a conversion would show the image all black or all white.
+    if brightness is None or np.ptp(brightness) < 0.25:
+        return None
+    if _shown_inverted(tags):
+        brightness = 1 - brightness
+    return np.rint(255 * brightness).astype(np.uint8)
+
+
+def _voi_lut(levels: np.ndarray, tags: Tags, header: Header) -> np.ndarray | None:
+    for item in tags.items("VOILUTSequence")[:1]:
+        order = ">" if header.transfer_syntax == "1.2.840.10008.1.2.2" else "<"
+        descriptor, data = item.data("LUTDescriptor"), item.data("LUTData")
+        if len(descriptor) != 6:
+            return None
+        entries, first, bits = np.frombuffer(descriptor, f"{order}u2").tolist()
+        entries = entries or 65536
+        if first >= 32768 and levels.min() < 0:
+            first -= 65536
+        if len(data) < entries:
+            return None
+        table = np.frombuffer(data, f"{order}u2" if len(data) >= 2 * entries else "u1", entries)
+        top = max((1 << min(bits, 16)) - 1, int(table.max()), 1)
+        return table.take(np.rint(levels - first).astype(np.int64), mode="clip") / top
+    return None
+
+
+def _window(levels: np.ndarray, tags: Tags) -> np.ndarray | None:
+    """PS3.3, C.11.2.1.2 and C.11.2.1.3."""
+    centre, width = tags.number("WindowCenter", 0), tags.number("WindowWidth", 0)
+    function = tags.text("VOILUTFunction")
+    if function not in ("SIGMOID", "LINEAR_EXACT"):
+        centre, width = centre - 0.5, width - 1
+    if width <= 0:
+        return None
+    position = (levels - centre) / width
+    if function == "SIGMOID":
+        return (1 + np.tanh(2 * position)) / 2
+    return np.clip(position + 0.5, 0, 1)

@@ -1,0 +1,118 @@
+"""PNG, JPEG, PGM and TIFF files.
+
+Their resolution fields are ignored: nearly always they hold a screen's or printer's default.
+"""
+
+import re
+import struct
+from collections.abc import Callable
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+
+from mammo.errors import NotAMammogram, UnreadableImage
+from mammo.images.codestreams import decode_jpeg, jpeg_frame
+from mammo.images.mammogram import Header
+from mammo.images.source import Decoded, Source
+from mammo.images.values import invert, to_grey, to_unsigned
+
+
+class _Raster:
+    header: Header
+    spacing_mm: tuple[float, float] | None = None
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.header = self._read_header()
+
+    def _read_header(self) -> Header:
+        raise NotImplementedError
+
+    def _values(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def check(self) -> None:
+        if self.header.bits == 1:
+            raise NotAMammogram("a black-and-white picture, such as a mask or a scanned page")
+
+    def decode(self) -> Decoded:
+        self.file.seek(0)
+        return Decoded(to_unsigned(to_grey(self._values()))[0])
+
+
+class Png(_Raster):
+    def _read_header(self) -> Header:
+        columns, rows, bits = struct.unpack(">16xIIB", self.file.read(25))
+        return Header("PNG", rows, columns, bits)
+
+    def _values(self) -> np.ndarray:
+        return imagecodecs.png_decode(self.file.read())
+
+
+class Jpeg(_Raster):
+    def _read_header(self) -> Header:
+        frame = jpeg_frame(self.file)
+        return Header("JPEG", frame.rows, frame.columns, frame.bits)
+
+    def _values(self) -> np.ndarray:
+        return decode_jpeg(self.file.read())
+
+
+class Pgm(_Raster):
+    _NUMBER = rb"(?:\s|#[^\n]*\n)+(\d+)"
+
+    def _read_header(self) -> Header:
+        fields = re.match(rb"P([25])" + 3 * self._NUMBER + rb"\s", self.file.read(4096))
+        if not fields:
+            raise ValueError("no PGM header")
+        form, columns, rows, top = map(int, fields.groups())
+        self.is_text, self.start = form == 2, fields.end()
+        return Header("PGM", rows, columns, top.bit_length())
+
+    def _values(self) -> np.ndarray:
+        header = self.header
+        dtype = np.dtype(">u2" if header.bits > 8 else "u1")
+        self.file.seek(self.start)
+        if self.is_text:
+            values = np.fromstring(self.file.read(), dtype.newbyteorder("="), sep=" ")
+        else:
+            values = np.fromfile(self.file, dtype, header.rows * header.columns)
+        return values.reshape(header.rows, header.columns)
+
+
+class Tiff(_Raster):
+    def _read_header(self) -> Header:
+        import tifffile
+
+        pages = tifffile.TiffFile(self.file).pages
+        self.page = page = pages.first
+        self.is_stack = page.imagedepth > 1 or (len(pages) > 1 and pages[1].shape == page.shape)
+        return Header("TIFF", page.imagelength, page.imagewidth, page.bitspersample)
+
+    def check(self) -> None:
+        super().check()
+        if self.is_stack:
+            raise UnreadableImage("a TIFF stack of several images: save each as its own file")
+        if self.page.samplesperpixel > 4:
+            raise NotAMammogram(f"a picture with {self.page.samplesperpixel} channels")
+
+    def _values(self) -> np.ndarray:
+        values = self.page.asarray(maxworkers=1)
+        if self.page.photometric.name == "PALETTE":
+            return self.page.colormap.T[values]
+        return np.moveaxis(values, 0, -1) if self.page.axes.startswith("S") else values
+
+    def decode(self) -> Decoded:
+        decoded = super().decode()
+        if self.page.photometric.name == "MINISWHITE":
+            invert(decoded.pixels)
+        return decoded
+
+
+RASTER_SIGNATURES: dict[bytes, Callable[[BinaryIO], Source]] = {
+    b"\x89PNG\r\n\x1a\n": Png,
+    b"\xff\xd8\xff": Jpeg,
+    **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), Tiff),
+    **{form + space: Pgm for form in (b"P2", b"P5") for space in (b"\n", b"\r", b" ", b"\t")},
+}

@@ -1,0 +1,48 @@
+"""The size of a pixel at the breast, and where that figure came from."""
+
+from mammo.errors import InputError, UnreadableImage
+
+SMALLEST_SPACING_MM = 0.01
+LARGEST_SPACING_MM = 0.5
+TYPICAL_LONG_SIDE_MM = 240.0
+LONGEST_SIDE_MM = 750.0  # more than twice the largest detector
+SHORTEST_WHOLE_IMAGE_PIXELS = 1000
+
+
+def is_plausible(spacing_mm: float) -> bool:
+    return SMALLEST_SPACING_MM <= spacing_mm <= LARGEST_SPACING_MM
+
+
+def check_spacing(spacing_mm: float) -> None:
+    if not is_plausible(spacing_mm):
+        hint = f" (for micrometres, write {spacing_mm / 1000:g})" if 10 <= spacing_mm <= 500 else ""
+        raise InputError(
+            f"a pixel spacing of {spacing_mm:g} mm is outside "
+            f"{SMALLEST_SPACING_MM:g} to {LARGEST_SPACING_MM:g} mm{hint}"
+        )
+
+
+def choose_spacing(
+    long_side: int, user_mm: float | None, header_mm: tuple[float, float] | None
+) -> tuple[float, str]:
+    """The user's value, else the header's (between rows, between columns), else an estimate."""
+    if user_mm is not None:
+        if user_mm * long_side > LONGEST_SIDE_MM:
+            raise UnreadableImage(
+                f"at {user_mm:g} mm a pixel the image would be {user_mm * long_side:.0f} mm long, "
+                f"and the limit is {LONGEST_SIDE_MM:g} mm: check the spacing"
+            )
+        return user_mm, "user"
+    if header_mm is not None and max(header_mm) * long_side <= LONGEST_SIDE_MM:
+        if max(header_mm) > 1.05 * min(header_mm):
+            raise UnreadableImage(
+                f"the pixels are not square ({header_mm[0]:g} x {header_mm[1]:g} mm): "
+                "resample the image, or give --spacing-mm if the header is wrong"
+            )
+        return sum(header_mm) / 2, "header"
+    if long_side < SHORTEST_WHOLE_IMAGE_PIXELS:
+        raise UnreadableImage(
+            f"the file gives no usable pixel spacing, and at {long_side} pixels it is too small "
+            "to be a whole mammogram: give --spacing-mm, or spacing_mm in images.csv"
+        )
+    return TYPICAL_LONG_SIDE_MM / long_side, "estimated"

@@ -1,0 +1,97 @@
+"""The files that a command's INPUT arguments stand for, each under a unique name."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mammo.errors import InputError
+from mammo.images import walk
+from mammo.images.spacing import check_spacing
+from mammo.labels.reading import read_images
+from mammo.tables import TABLE_SUFFIXES
+
+
+@dataclass(frozen=True, slots=True)
+class InputFile:
+    image: str  # its name in every output
+    path: Path  # absolute
+    spacing_mm: float | None = None  # the user's value
+    patient: str = ""  # from the table, if any
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir()
+
+
+def input_prefixes(paths: Sequence[Path]) -> list[str]:
+    """What the names from each input start with: nothing for one input, else "folder/".
+
+    Different folders with one name get as many of their parents as tell them apart.
+    """
+    if len(paths) == 1:
+        return [""]
+    folders = [_absolute(path if path.is_dir() else path.parent).parts[1:] for path in paths]
+    endings = Counter(
+        parts[-depth:] for parts in set(folders) for depth in range(1, len(parts) + 1)
+    )
+
+    def shortest(parts: tuple[str, ...]) -> tuple[str, ...]:
+        options = (parts[-depth:] for depth in range(1, len(parts)))
+        return next((ending for ending in options if endings[ending] == 1), parts)
+
+    return ["".join(f"{part}/" for part in shortest(parts)) for parts in folders]
+
+
+def list_inputs(
+    inputs: Sequence[Path], spacing_mm: float | None = None, exclude: Path | None = None
+) -> Iterator[InputFile]:
+    """List images, folders (but for `exclude`) and tables; `spacing_mm` overrides a table's.
+
+    A missing input or a bad table raises at once. Folders are walked as the result is consumed.
+    """
+    if spacing_mm is not None:
+        check_spacing(spacing_mm)
+    listings = [_listing(path, exclude) for path in inputs]
+    return _named(zip(input_prefixes(inputs), listings, strict=True), spacing_mm)
+
+
+def _absolute(path: Path) -> Path:
+    """Without resolving links, whose names are the ones that the user knows."""
+    return path.resolve() if ".." in path.parts else path.absolute()
+
+
+def _listing(path: Path, exclude: Path | None) -> Iterable[InputFile]:
+    if not os.path.lexists(path):
+        raise InputError(f"{path} does not exist")
+    if is_table(path):
+        return [
+            InputFile(image.name, image.path, image.spacing_mm, image.patient)
+            for _, image in read_images(path)
+        ]
+    if not path.is_dir():
+        return [InputFile(path.name, path.parent.resolve() / path.name)]
+    folder = path.resolve()
+    depth = len(folder.parts)
+    return (InputFile("/".join(file.parts[depth:]) or ".", file) for file in walk(folder, exclude))
+
+
+def _named(
+    listings: Iterable[tuple[str, Iterable[InputFile]]], spacing_mm: float | None
+) -> Iterator[InputFile]:
+    paths: set[str] = set()
+    names: set[str] = set()
+    for prefix, files in listings:
+        for file in files:
+            if str(file.path) in paths:
+                continue
+            # Bytes of a file name that are not UTF-8 cannot be written to a table or a page.
+            name = wanted = (prefix + file.image).encode(errors="backslashreplace").decode()
+            copy = 1
+            while name in names:
+                copy += 1
+                name = f"{wanted} ({copy})"
+            paths.add(str(file.path))
+            names.add(name)
+            yield InputFile(name, file.path, spacing_mm or file.spacing_mm, file.patient)

@@ -1,0 +1,187 @@
+"""images.csv and marks.csv to a `DataSet`."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from mammo.errors import InputError
+from mammo.images.spacing import check_spacing
+from mammo.labels.dataset import DataSet, LabelledImage, Mark, Status
+from mammo.labels.names import FileFinder, NameIndex, folded
+from mammo.tables import TABLE_SUFFIXES, Row, Table, read_table
+
+IMAGE_COLUMNS = ("image", "patient", "status", "spacing_mm")
+MARK_COLUMNS = ("image", "x0", "y0", "x1", "y1", "kind")
+
+_NAME_ALIASES = dict.fromkeys(
+    ("file", "file_name", "file_path", "path", "image_path", "image_name", "image_file", "images"),
+    "image",
+)
+IMAGE_ALIASES = {
+    **_NAME_ALIASES,
+    **dict.fromkeys(("patient_id", "patients", "subject", "subject_id"), "patient"),
+    **dict.fromkeys(
+        ("spacing", "pixel_spacing", "pixel_spacing_mm", "pixel_size_mm"), "spacing_mm"
+    ),
+}
+MARK_ALIASES = {**_NAME_ALIASES, "x_min": "x0", "y_min": "y0", "x_max": "x1", "y_max": "y1"}
+STATUSES: dict[str, Status] = {
+    "marked": "marked",
+    "normal": "normal",
+    "unlabelled": "unlabelled",
+    "unlabeled": "unlabelled",
+}
+KINDS: dict[str, Literal["cluster", "ignore"]] = {"cluster": "cluster", "ignore": "ignore"}
+
+Choice = TypeVar("Choice")
+
+
+def read_dataset(source: Path) -> DataSet:
+    """Read a data set from its folder or its table of images. Any fault is an InputError."""
+    dataset, faults = read_dataset_with_faults(source)
+    if faults:
+        more = f" ({len(faults) - 1} more: see `mammo inspect`)" if len(faults) > 1 else ""
+        raise InputError(faults[0] + more)
+    return dataset
+
+
+def read_dataset_with_faults(source: Path) -> tuple[DataSet, list[str]]:
+    """As `read_dataset`, but list bad marks, and what the two tables disagree on."""
+    table = find_table(source, "images") if source.is_dir() else source
+    if table is None:
+        raise InputError(
+            f"{source} has no images.csv. `mammo inspect FOLDER --out DATASET` writes one"
+        )
+    listed = read_images(table)
+    names = NameIndex(image.name for _, image in listed)
+    marks_table = find_table(table.parent, "marks")
+    marks, faults = _read_marks(marks_table, names) if marks_table else ({}, [])
+    images = []
+    for row, image in listed:
+        own = tuple(marks.get(image.name, ()))
+        has_cluster = any(mark.kind == "cluster" for mark in own)
+        status = image.status
+        if not row.optional_text("status"):
+            status = "marked" if has_cluster else "unlabelled"
+        elif has_cluster != (status == "marked"):
+            has = "has a cluster" if has_cluster else "has no cluster"
+            faults.append(str(row.error(f"{image.name} is {status}, but {has} in marks.csv")))
+        images.append(replace(image, status=status, marks=own))
+    return DataSet(table.resolve().parent.name, tuple(images)), faults
+
+
+def find_table(folder: Path, stem: str) -> Path | None:
+    """The folder's `stem`.csv, .xlsx or .tsv, in any letter case."""
+    wanted = {stem + suffix for suffix in (*TABLE_SUFFIXES, ".xls", ".ods")}
+    try:
+        found = sorted(path for path in folder.iterdir() if path.name.lower() in wanted)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read: {error.strerror}") from error
+    if len(found) > 1:
+        raise InputError(
+            f"{folder} has both {found[0].name} and {found[1].name}: remove the one not meant"
+        )
+    return found[0] if found else None
+
+
+def read_images(path: Path) -> list[tuple[Row, LabelledImage]]:
+    """Each image of the table once, with its row and without marks."""
+    table = read_table(path, IMAGE_COLUMNS[:1], IMAGE_COLUMNS[1:], IMAGE_ALIASES)
+    _refuse_misspelt_columns(table, IMAGE_COLUMNS)
+    files = FileFinder(path.parent)
+    patients: dict[str, str] = {}
+    listed: dict[Path, tuple[Row, LabelledImage]] = {}
+    for row in table.rows:
+        name, patient = _identifier(row, "image"), _identifier(row, "patient")
+        if not name:
+            raise row.error("image has no value")
+        # Two spellings of one patient would put that patient on both sides of a fold.
+        patient = patients.setdefault(folded(patient), patient)
+        status = _choice(row, "status", STATUSES, "unlabelled")
+        image = LabelledImage(name, files.find(name), patient, status, _spacing_mm(row))
+        first_row, first = listed.setdefault(image.path, (row, image))
+        if replace(image, name=first.name) != first:
+            raise row.error(f"{name} is also on line {first_row.line}, with other values")
+    if not listed:
+        raise InputError(f"{path} lists no image")
+    return list(listed.values())
+
+
+def _read_marks(path: Path, names: NameIndex) -> tuple[dict[str, dict[Mark, None]], list[str]]:
+    table = read_table(path, MARK_COLUMNS[:5], MARK_COLUMNS[5:], MARK_ALIASES)
+    _refuse_misspelt_columns(table, MARK_COLUMNS)
+    marks: dict[str, dict[Mark, None]] = defaultdict(dict)  # a repeated row is one mark
+    faults = []
+    for row in table.rows:
+        try:
+            mark = _mark(row)
+            marks[_marked_image(row, names)][mark] = None
+        except InputError as fault:
+            faults.append(str(fault))
+    return marks, faults
+
+
+def _mark(row: Row) -> Mark:
+    x0, y0, x1, y1 = (row.number(column, "px") for column in MARK_COLUMNS[1:5])
+    if x1 <= x0 or y1 <= y0:
+        raise row.error(
+            f"the box ({x0:g}, {y0:g}) to ({x1:g}, {y1:g}) is empty: x1 and y1 are its "
+            "bottom right corner, not its width and height, and y counts down from the top"
+        )
+    return Mark(x0, y0, x1, y1, _choice(row, "kind", KINDS, "cluster"))
+
+
+def _marked_image(row: Row, names: NameIndex) -> str:
+    written = _identifier(row, "image")
+    try:
+        name = names.find(written)
+    except InputError as error:
+        raise row.error(str(error)) from error
+    if name is None:
+        raise row.error(f"the mark's image {written!r} matches no image in images.csv")
+    return name
+
+
+def _identifier(row: Row, column: str) -> str:
+    text = row.optional_text(column)
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d\d", text):
+        raise row.error(
+            f"{column} {text!r} is a long number that a spreadsheet has rounded: "
+            "format the column as text and enter it again"
+        )
+    if "\0" in text or "\n" in text:
+        raise row.error(f"{column} holds a line break or control character. Is a quote left open?")
+    return text
+
+
+def _spacing_mm(row: Row) -> float | None:
+    spacing_mm = row.optional_number("spacing_mm", "mm")
+    if spacing_mm is not None:
+        try:
+            check_spacing(spacing_mm)
+        except InputError as error:
+            raise row.error(str(error)) from error
+    return spacing_mm
+
+
+def _choice(row: Row, column: str, choices: Mapping[str, Choice], default: Choice) -> Choice:
+    text = row.optional_text(column)
+    if text and text.lower() not in choices:
+        allowed = ", ".join(map(str, dict.fromkeys(choices.values())))
+        raise row.error(f"{column} {text!r} is not one of {allowed}")
+    return choices.get(text.lower(), default)
+
+
+def _refuse_misspelt_columns(table: Table, expected: tuple[str, ...]) -> None:
+    """Other columns are the user's own, but a near miss would silently become a default."""
+    others = [name for name in table.columns if name not in expected]
+    for name in expected:
+        if name not in table.columns and (near := difflib.get_close_matches(name, others, 1, 0.75)):
+            raise InputError(
+                f"{table.path} has a column {near[0]} but none named {name}: rename it, "
+                f"or add an empty {name} column if it means something else"
+            )
