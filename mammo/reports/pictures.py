@@ -1,0 +1,108 @@
+"""An image's pictures for the worklist, made while a worker has its pixels.
+
+Nothing here depends on the threshold, so moving it never means decoding an image again. File
+names follow from the source's path and the crop's position, so results need not list them.
+"""
+
+import hashlib
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mammo.detection.cluster import CANDIDATES_PER_IMAGE, Cluster
+from mammo.detection.operating_point import OperatingPoint
+from mammo.images import display
+from mammo.images.mammogram import Mammogram
+
+PICTURE_LIMIT = 5_000  # images with pictures in one report
+OVERVIEW_MAX_PIXELS = 1_600  # along the longer side
+OVERVIEW_QUALITY = 90
+CROP_MIN_MM = 24.0
+CROP_MARGIN_MM = 4.0
+CROP_MAX_PIXELS = 1_024
+PLAUSIBLE_SCORE = OperatingPoint().threshold_at(100)
+
+
+class CropBox(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+def save_pictures(
+    out: Path, path: str, mammogram: Mammogram, clusters: Sequence[Cluster], batch_size: int = 1
+) -> None:
+    """Write the overview of the image at `path`, and a crop of each plausible cluster."""
+    cropped = plausible(clusters)
+    if batch_size > PICTURE_LIMIT and not cropped:
+        return
+    overview = out / overview_name(path)
+    overview.parent.mkdir(parents=True, exist_ok=True)
+    # Plain writes: an image whose worker dies here has no result and is analysed again.
+    overview.write_bytes(overview_jpeg(mammogram))
+    rows, columns = mammogram.pixels.shape
+    for cluster in cropped:
+        box = crop_box(cluster, rows, columns, mammogram.spacing_mm)
+        (out / crop_name(path, box)).write_bytes(crop_png(mammogram, box))
+
+
+def plausible(clusters: Sequence[Cluster]) -> list[Cluster]:
+    """Those of an image's best clusters that some reasonable cost would flag."""
+    return [c for c in clusters[:CANDIDATES_PER_IMAGE] if c.score > PLAUSIBLE_SCORE]
+
+
+def overview_name(path: str) -> str:
+    return f"{_stem(path)}.jpg"
+
+
+def crop_name(path: str, box: CropBox) -> str:
+    return f"{_stem(path)}-{box.x}-{box.y}-{box.width}x{box.height}.png"
+
+
+def overview_jpeg(mammogram: Mammogram) -> bytes:
+    """The whole image as its maker meant it to look, reduced by a whole factor."""
+    pixels = mammogram.pixels
+    factor = math.ceil(max(pixels.shape) / OVERVIEW_MAX_PIXELS)
+    if factor > 1:
+        # OpenCV's quick path needs sides that the factor divides.
+        rows, columns = (max(side // factor, 1) for side in pixels.shape)
+        whole = pixels[: rows * factor, : columns * factor]
+        pixels = cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
+    shown = display(mammogram, pixels)
+    return cv2.imencode(".jpg", shown, [cv2.IMWRITE_JPEG_QUALITY, OVERVIEW_QUALITY])[1].tobytes()
+
+
+def crop_box(cluster: Cluster, rows: int, columns: int, spacing_mm: float) -> CropBox:
+    """A square around the cluster, moved to lie inside the image."""
+    extent = max(cluster.x1 - cluster.x0, cluster.y1 - cluster.y0)
+    wanted = max(CROP_MIN_MM / spacing_mm, extent + 2 * CROP_MARGIN_MM / spacing_mm)
+    width, height = (min(round(wanted), CROP_MAX_PIXELS, side) for side in (columns, rows))
+    x = round((cluster.x0 + cluster.x1 - width) / 2)
+    y = round((cluster.y0 + cluster.y1 - height) / 2)
+    return CropBox(min(max(x, 0), columns - width), min(max(y, 0), rows - height), width, height)
+
+
+def crop_png(mammogram: Mammogram, box: CropBox) -> bytes:
+    """The file's own pixels in the box, with all 256 greys spent on the tissue there.
+
+    A window for the whole breast would leave a crop a few dozen greys, and browsers adjust
+    contrast in 8 bits.
+    """
+    crop = mammogram.pixels[box.y : box.y + box.height, box.x : box.x + box.width]
+    sample = crop[::4, ::4]
+    tissue = np.sort(sample[sample > 0])  # padding is 0
+    black = float(tissue[tissue.size // 200]) if tissue.size else 0.0
+    gain = 255 / max(float(crop.max()) - black, 1)
+    shown = np.clip((crop.astype(np.float32) - black) * gain + 0.5, 0, 255).astype(np.uint8)
+    return cv2.imencode(".png", shown)[1].tobytes()
+
+
+def _stem(path: str) -> str:
+    key = hashlib.sha256(os.fsencode(path)).hexdigest()
+    return f"pictures/{key[0]}/{key[1:20]}"
