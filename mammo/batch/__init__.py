@@ -2,6 +2,6 @@
 
 from mammo.batch.folder import claim
 from mammo.batch.outcome import Outcome
-from mammo.batch.runner import Runner
+from mammo.batch.runner import DEFAULT_TIMEOUT_S, Runner
 
-__all__ = ["Outcome", "Runner", "claim"]
+__all__ = ["DEFAULT_TIMEOUT_S", "Outcome", "Runner", "claim"]

@@ -1,17 +1,18 @@
 """Finished work, kept so that a run can resume.
 
-Each chunk appends to its own shard, one line per item: `checksum key json`. The checksum exposes
-a line torn by a kill, a full disk or a power cut, and that item is simply done again.
+Each chunk appends to its own shard, one line per item: `checksum key status json`. The checksum
+exposes a line torn by a kill, a full disk or a power cut, and that item is simply done again.
 """
 
 import json
 import os
+import sys
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from mammo.batch.outcome import Outcome
 
@@ -32,8 +33,8 @@ def shard_writer(shard: Path | None) -> Iterator[Callable[[Keyed, Outcome], None
 
         def record(item: Keyed, outcome: Outcome) -> None:
             if outcome.status != "failed":
-                fields = [outcome.status, outcome.reason, outcome.payload]
-                body = f"{item.key} {json.dumps(fields, separators=(',', ':'))}".encode()
+                details = json.dumps([outcome.reason, outcome.payload], separators=(",", ":"))
+                body = f"{item.key} {outcome.status} {details}".encode()
                 # The line break comes first, in case another attempt left half a line.
                 file.write(b"\n%08x %s" % (zlib.crc32(body), body))
                 file.flush()
@@ -48,7 +49,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
-        self._places: dict[str, tuple[Path, int]] = {}
+        self._places: dict[str, tuple[Any, Path, int]] = {}
         for shard in sorted(folder.glob("*.shard")):
             self.merge(shard)
 
@@ -61,20 +62,18 @@ class Journal:
             for line in file:
                 checksum, _, body = line.rstrip(b"\n").partition(b" ")
                 if body and checksum == b"%08x" % zlib.crc32(body):
-                    key = body.partition(b" ")[0]
-                    self._places[key.decode()] = shard, offset + len(checksum) + len(key) + 2
+                    key, status, details = body.decode().split(" ", 2)
+                    start = offset + len(checksum) + 1 + len(body) - len(details)
+                    self._places[key] = sys.intern(status), shard, start
                 offset += len(line)
         if offset == 0:
             shard.unlink()
 
-    def __len__(self) -> int:
-        return len(self._places)
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._places
+    def status(self, key: str) -> str | None:
+        return self._places[key][0] if key in self._places else None
 
     def __getitem__(self, key: str) -> Outcome:
-        shard, offset = self._places[key]
+        status, shard, start = self._places[key]
         with shard.open("rb") as file:
-            file.seek(offset)
-            return Outcome(*json.loads(file.readline()))
+            file.seek(start)
+            return Outcome(status, *json.loads(file.readline()))

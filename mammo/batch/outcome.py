@@ -8,4 +8,4 @@ from typing import Any, Literal
 class Outcome:
     status: Literal["ok", "skipped", "failed"]
     reason: str = ""
-    payload: Any = None  # what the work returned, if `ok`
+    payload: Any = None  # what the work returned, unless it returned a whole outcome

@@ -4,8 +4,8 @@ import os
 import pickle
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from mammo.batch.child import Child, ChildGone
@@ -34,8 +34,10 @@ class Hung(Exception):
 
 
 class Worker(Child):
-    def __init__(self) -> None:
+    def __init__(self, modules: Sequence[str] = ()) -> None:
         super().__init__("mammo.batch.worker", {**KEEP_FREED_MEMORY, **os.environ, **ONE_THREAD})
+        with suppress(ChildGone):  # the first request will find out
+            self.send(modules)
         self.work: bytes | None = None
 
     def load(self, work: bytes) -> None:
@@ -102,17 +104,13 @@ class Pool:
             raise ChildProcessError(f"worker processes die as they start ({cause})")
         return Outcome("failed", f"decoding or analysis crashed ({cause})")
 
-    def warm_up(self, work: bytes) -> None:
-        """Have a new worker load `work`, and with it the libraries that it needs."""
-        with self._lend(fresh=True) as worker:
-            worker.load(work)
-
     @contextmanager
     def _lend(self, fresh: bool) -> Iterator[Worker]:
         with self._lock:
             if self._closed:
                 raise Stopped
-            worker = self._idle.pop() if self._idle and not fresh else Worker()
+            waiting = [] if fresh else self._idle or _spares
+            worker = waiting.pop() if waiting else Worker()
             self._busy.add(worker)
         try:
             yield worker
@@ -148,6 +146,12 @@ class Pool:
 
 
 _pools: dict[str, Pool] = {}
+_spares: list[Worker] = []
+
+
+def start_spare_workers(count: int, modules: Sequence[str]) -> None:
+    """Start workers for the next pool now, to import `modules` while this process starts up."""
+    _spares.extend(Worker(modules) for _ in range(count))
 
 
 def pool_named(name: str) -> Pool:
@@ -159,7 +163,7 @@ def close_pool(name: str) -> None:
     pool_named(name).close()
 
 
-def _start_timer(seconds: float, function: Any) -> threading.Timer:
+def _start_timer(seconds: float, function: Callable[[], None]) -> threading.Timer:
     timer = threading.Timer(seconds, function)
     timer.daemon = True
     timer.start()

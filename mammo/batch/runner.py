@@ -6,7 +6,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
 
@@ -36,7 +36,6 @@ class Runner:
         self.workers = workers
         self.timeout_s = timeout_s
         self.pool = uuid.uuid4().hex
-        self._warming: list[threading.Thread] = []
 
     def __enter__(self) -> Self:
         return self
@@ -65,8 +64,6 @@ class Runner:
         """
         if not items:
             return
-        while self._warming:
-            self._warming.pop().join()
         pickled = pickle.dumps(work)
         n_slots = self.n_slots
         spans = deque(plan_chunks(len(items), n_slots, *chunk_sizes))
@@ -107,18 +104,6 @@ class Runner:
         finally:
             if n_merged < len(items):
                 self.stop_workers()
-
-    def warm_up(self, work: Callable[[Any], Any], n_workers: int) -> None:
-        """Start workers in the background, so that they have loaded `work` when it is needed."""
-        pool, pickled = pool_named(self.pool), pickle.dumps(work)
-
-        def start() -> None:
-            with suppress(Exception):  # the real work will meet the same error and report it
-                pool.warm_up(pickled)
-
-        for _ in range(n_workers):
-            self._warming.append(threading.Thread(target=start, daemon=True))
-            self._warming[-1].start()
 
     def stop_workers(self) -> None:
         close_pool(self.pool)

@@ -6,6 +6,7 @@ import pickle
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 def attempt(work: Callable[[Any], Any], item: object) -> Outcome:
     """Raises only what would befall every other item too."""
     try:
-        return Outcome("ok", payload=work(item))
+        result = work(item)
+        return result if isinstance(result, Outcome) else Outcome("ok", payload=result)
     except NotAMammogram as error:
         return Outcome("skipped", str(error))
     except UnreadableImage as error:
@@ -37,13 +39,16 @@ def attempt(work: Callable[[Any], Any], item: object) -> Outcome:
 
 
 def serve() -> None:
-    """Answer ("work", pickle) with None and ("item", pickle) with an outcome, or an exception."""
+    """Import the modules in the first message, then answer each ("work" or "item", pickle)."""
     receive, send = connect()
+    gc.disable()  # imports make many objects, and next to no garbage
+    for module in receive():
+        with suppress(Exception):  # the work will meet the same error, and report it
+            import_module(module)
     while True:
         kind, pickled = receive()
         try:
             if kind == "work":
-                gc.disable()  # unpickling imports libraries, whose objects are not garbage
                 work = pickle.loads(pickled)
                 gc.freeze()
                 gc.enable()

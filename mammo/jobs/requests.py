@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from mammo.batch import DEFAULT_TIMEOUT_S
+from mammo.errors import InputError
+
+MOST_WORKERS = 1024
+
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
@@ -35,6 +40,23 @@ class RetrainRequest(Request):
 @dataclass(frozen=True, kw_only=True)
 class EvaluateRequest(TrainRequest):
     model: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    """Where the per-image work runs. No result depends on it."""
+
+    workers: int | None = None  # None uses every core
+    dask: str | None = None  # a scheduler's address
+    timeout_s: float = DEFAULT_TIMEOUT_S
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and not 1 <= self.workers <= MOST_WORKERS:
+            raise InputError(f"workers must be from 1 to {MOST_WORKERS}, not {self.workers}")
+        if self.workers and self.dask:
+            raise InputError("give workers or dask, not both: a Dask cluster has its own workers")
+        if not 0 < self.timeout_s <= 86_400:
+            raise InputError(f"timeout must be above 0 s and at most a day, not {self.timeout_s:g}")
 
 
 @dataclass(frozen=True)

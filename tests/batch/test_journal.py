@@ -10,7 +10,7 @@ def test_a_journal_keeps_all_but_failures(tmp_path):
     for view in (journal, Journal(tmp_path)):
         assert view["a"] == Outcome("ok", payload="a")
         assert view["skip"] == Outcome("skipped", "a CT slice")
-        assert "fail" not in view
+        assert view.status("fail") is None
 
 
 def test_a_shard_cut_or_damaged_anywhere_yields_only_true_outcomes(tmp_path):
@@ -27,7 +27,7 @@ def test_a_shard_cut_or_damaged_anywhere_yields_only_true_outcomes(tmp_path):
             with shard_writer(shard) as record:
                 record(Item("later"), Outcome("ok"))
             journal = Journal(tmp_path)
-            kept = [key for key in truth if key in journal]
+            kept = [key for key in truth if journal.status(key)]
             assert all(journal[key] == truth[key] for key in kept)
             assert n_intact <= len(kept) < 3
-            assert "later" in journal
+            assert journal.status("later") == "ok"

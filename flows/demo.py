@@ -1,0 +1,5 @@
+"""Entry point of the demo deployment."""
+
+from mammo.flows.deployments import demo
+
+__all__ = ["demo"]

@@ -1,0 +1,5 @@
+"""Entry point of the evaluate deployment."""
+
+from mammo.flows.deployments import evaluate
+
+__all__ = ["evaluate"]

@@ -1,0 +1,3 @@
+from mammo.cli import main
+
+raise SystemExit(main())

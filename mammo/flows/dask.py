@@ -1,0 +1,68 @@
+"""The runner for an existing Dask cluster that shares our file system."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+from prefect.settings import get_current_settings
+
+from mammo.batch import Outcome
+from mammo.batch.chunks import Chunk, run_chunk
+from mammo.batch.pool import close_pool
+from mammo.batch.runner import Submitted
+from mammo.errors import InputError
+from mammo.flows.runner import PrefectRunner
+
+try:
+    from distributed import Future, KilledWorker
+    from distributed.client import FutureCancelledError
+    from prefect_dask import DaskTaskRunner
+except ModuleNotFoundError:
+    raise InputError("--dask needs the dask extra: pip install 'mammo[dask]'") from None
+
+WAIT_FOR_WORKERS_S = 120
+
+
+class DaskRunner(PrefectRunner):
+    def __init__(self, address: str, timeout_s: float) -> None:
+        super().__init__(None, timeout_s)
+        self.task_runner = self.resources.enter_context(DaskTaskRunner(address=address))
+        try:
+            self.client = self.task_runner.client  # type: ignore[attr-defined]
+            self.client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_S)
+        except (OSError, ValueError) as error:
+            self.resources.close()
+            raise InputError(f"no Dask cluster with workers at {address}: {error}") from None
+
+    @property
+    def n_slots(self) -> int:
+        return max(1, sum(self.client.nthreads().values()))
+
+    @cached_property
+    def workers_reach_prefect(self) -> bool:
+        server = get_current_settings().api.url or ""
+        return not is_loopback(server) or all(map(is_loopback, self.client.nthreads()))
+
+    def submit(self, title: str, chunk: Chunk) -> Submitted:
+        if self.workers_reach_prefect:
+            return super().submit(title, chunk)
+        return self.client.submit(run_chunk, chunk, pure=False)
+
+    def collect(self, future: Any) -> list[Outcome]:
+        try:
+            return future.result() if isinstance(future, Future) else super().collect(future)
+        except (KilledWorker, FutureCancelledError) as error:
+            raise ConnectionError(
+                f"the Dask cluster lost a chunk ({type(error).__name__}); run again to resume"
+            ) from None
+
+    def stop_workers(self) -> None:
+        if self.client.status == "running":
+            with suppress(OSError):  # workers out of reach retire their processes by themselves
+                self.client.run(close_pool, self.pool, on_error="ignore")
+        super().stop_workers()
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")

@@ -1,0 +1,135 @@
+"""The four tables of a detection run, written from a stream of results."""
+
+import csv
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from mammo.detection.cluster import CANDIDATES_PER_IMAGE
+from mammo.detection.columns import CLUSTER_COLUMNS, cluster_row
+from mammo.detection.operating_point import OperatingPoint
+from mammo.detection.result import ImageResult
+from mammo.files import atomic
+from mammo.tables import table_writer, write_table
+from mammo.tables.writing import Row, as_text
+
+TABLES = ("results.csv", "detections.csv", "candidates.csv", "studies.csv")
+EARLIER = "earlier"
+
+HEADER_COLUMNS = (
+    "spacing_mm", "spacing_source", "patient", "study", "sop_instance",
+    "side", "view", "view_label", "scanner", "rows", "columns",
+)  # fmt: skip
+RESULT_COLUMNS = (
+    "image", "status", "reason", "n_detections", "score", *HEADER_COLUMNS, "corrections",
+)  # fmt: skip
+STUDY_COLUMNS = (
+    "study", "patient", "status", "views", "n_detections", "score", "n_analysed", "n_failed",
+)  # fmt: skip
+
+
+@dataclass(slots=True)
+class Study:
+    patient: str = ""
+    views: list[str] = field(default_factory=list)
+    n_failed: int = 0
+    n_detections: int = 0
+    score: float | None = None
+
+    def add(self, result: ImageResult, n_detections: int) -> None:
+        header = result.header
+        self.patient = self.patient or header.patient
+        if result.status == "failed":
+            self.n_failed += 1
+            return
+        view = " ".join(filter(None, (header.side, header.view, header.view_label)))
+        self.views.append(view or "unknown")
+        self.n_detections += n_detections
+        score = best_score(result)
+        if score is not None and (self.score is None or score > self.score):
+            self.score = score
+
+    def row(self, uid: str) -> Row:
+        return {
+            "study": uid,
+            "patient": self.patient,
+            "status": "incomplete" if self.n_failed else "complete",
+            "views": "|".join(sorted(self.views)),
+            "n_detections": self.n_detections if self.views else None,
+            "score": self.score,
+            "n_analysed": len(self.views),
+            "n_failed": self.n_failed,
+        }
+
+
+def best_score(result: ImageResult) -> float | None:
+    return round(result.clusters[0].score, 4) if result.clusters else None
+
+
+def result_row(result: ImageResult, n_detections: int) -> Row:
+    return {
+        "image": result.image,
+        "status": result.status,
+        "reason": result.reason,
+        "n_detections": n_detections if result.status == "ok" else None,
+        "score": best_score(result),
+        **{name: getattr(result.header, name) or None for name in HEADER_COLUMNS},
+        "corrections": "; ".join(result.corrections),
+    }
+
+
+@contextmanager
+def tables_writer(
+    out: Path, point: OperatingPoint, counts: Counter[str]
+) -> Iterator[Callable[[ImageResult], ImageResult]]:
+    """Yield a function that writes a result's rows, counts it and passes it on.
+
+    The tables appear when the block ends, results.csv last.
+    """
+    studies: dict[str, Study] = defaultdict(Study)
+    with (
+        table_writer(out / "results.csv", RESULT_COLUMNS) as write_result,
+        table_writer(out / "detections.csv", CLUSTER_COLUMNS) as write_detection,
+        table_writer(out / "candidates.csv", CLUSTER_COLUMNS) as write_candidate,
+    ):
+
+        def write(result: ImageResult) -> ImageResult:
+            n_detections = 0
+            for rank, cluster in enumerate(result.clusters):
+                row = cluster_row(result.image, cluster, point)
+                if rank < CANDIDATES_PER_IMAGE:
+                    write_candidate(row)
+                if point.flags(cluster.score):
+                    write_detection(row)
+                    n_detections += 1
+            write_result(result_row(result, n_detections))
+            if result.header.study and result.status != "skipped":
+                studies[result.header.study].add(result, n_detections)
+            counts.update({result.status: 1, "clusters": n_detections, "flagged": n_detections > 0})
+            return result
+
+        yield write
+        rows = (study.row(uid) for uid, study in studies.items())
+        write_table(out / "studies.csv", STUDY_COLUMNS, rows)
+
+
+def keep_earlier_tables(out: Path, images: Iterable[str]) -> Path | None:
+    """Copy the tables aside if they list a file that the next ones will not; say where to."""
+    results = out / "results.csv"
+    if not results.exists():
+        return None
+    names = {"image", *map(as_text, images)}
+    with results.open(newline="", encoding="utf-8", errors="replace") as file:
+        if all(row[0] in names for row in csv.reader(file) if row):
+            return None
+    written = datetime.fromtimestamp(results.stat().st_mtime)
+    folder = out / EARLIER / f"{written:%Y-%m-%d_%H%M%S.%f}"
+    for name in TABLES:
+        if (out / name).exists() and not (folder / name).exists():
+            with atomic(folder / name) as scratch:
+                shutil.copyfile(out / name, scratch)
+    return folder
