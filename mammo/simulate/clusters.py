@@ -26,10 +26,10 @@ class Morphology:
 
 
 MORPHOLOGIES = {
-    "punctate": Morphology(0.2, (0.6, 1.4), 0.25, 1.3, 1, (4, 16), (3.5, 14)),
-    "amorphous": Morphology(0.2, (0.8, 1.9), 0.25, 1.7, 2, (7, 45), (2.4, 5)),
-    "pleomorphic": Morphology(0.48, (0.8, 1.8), 0.42, 2.0, 3, (4, 35), (2.8, 11)),
-    "linear": Morphology(0.12, (0.7, 1.4), 0.35, 4.0, 2, (5, 30), (3, 11)),
+    "punctate": Morphology(0.2, (0.6, 1.4), 0.25, 1.3, 1, (4, 16), (4.5, 17)),
+    "amorphous": Morphology(0.2, (0.8, 1.9), 0.25, 1.7, 2, (7, 45), (3, 6.5)),
+    "pleomorphic": Morphology(0.48, (0.8, 1.8), 0.42, 2.0, 3, (4, 35), (3.5, 13)),
+    "linear": Morphology(0.12, (0.7, 1.4), 0.35, 4.0, 2, (5, 30), (3.8, 13)),
 }
 
 
@@ -61,12 +61,12 @@ def draw_cluster(
     if rng.random() < 0.4:  # the faint density in which many clusters lie
         spread = np.sqrt((spots**2).mean())
         add_blob(heights, np.zeros(2), spread * 0.7, spread * 0.5, duct, rng.uniform(0, 14))
-    return Lesion(kind, heights, spots)
+    return Lesion(kind, heights, spots, is_cluster=True)
 
 
 def _scatter(rng: np.random.Generator, count: int, angle: float, stretch: float) -> np.ndarray:
     """Positions in an elongated cloud, some of them in tight clumps as in a lobule."""
-    spread = log_uniform(rng, 3.2, 9) * count**0.45
+    spread = log_uniform(rng, 2.6, 8.5) * count**0.45
     aspect = np.sqrt(log_uniform(rng, 1, stretch))
     points = np.clip(rng.standard_normal((count, 2)), -2, 2) * [spread * aspect, spread / aspect]
     clumped = rng.random(count) < rng.uniform(0, 0.5)

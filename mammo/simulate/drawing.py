@@ -13,7 +13,8 @@ HEIGHT_PER_CONTRAST = 4.0
 class Lesion:
     kind: str
     heights: np.ndarray  # a square with an odd side, to add to the tissue
-    spots: np.ndarray  # (n, 2) offsets (x, y) of a cluster's calcifications from the centre
+    parts: np.ndarray  # (n, 2) offsets (x, y) from the centre; a cluster's are its calcifications
+    is_cluster: bool
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from mammo.blocks.tissue import CELL
 from mammo.simulate.drawing import (
     HEIGHT_PER_CONTRAST,
     Lesion,
@@ -18,8 +19,13 @@ from mammo.simulate.drawing import (
 )
 
 
-def draw_lookalike(rng: np.random.Generator, kind: str) -> Lesion:
-    return Lesion(kind, HEIGHT_PER_CONTRAST * LOOKALIKES[kind](rng), np.empty((0, 2)))
+def draw_lookalike(rng: np.random.Generator, kind: str | None = None) -> Lesion:
+    if kind is None:
+        kind = str(rng.choice(list(LOOKALIKES), p=[share for _, share in LOOKALIKES.values()]))
+    heights = HEIGHT_PER_CONTRAST * LOOKALIKES[kind][0](rng)
+    bright = cv2.dilate(heights, np.ones((CELL, CELL), np.uint8))[::CELL, ::CELL]
+    parts = CELL * np.argwhere(bright >= 0.2 * bright.max())[:, ::-1] - len(heights) // 2
+    return Lesion(kind, heights, parts, is_cluster=False)
 
 
 def _artery(rng: np.random.Generator) -> np.ndarray:
@@ -95,12 +101,13 @@ def _clip(rng: np.random.Generator) -> np.ndarray:
     return cv2.GaussianBlur(metal.astype(np.float32), (0, 0), 0.8) * log_uniform(rng, 40, 150)
 
 
-LOOKALIKES: dict[str, Callable[[np.random.Generator], np.ndarray]] = {
-    "artery": _artery,
-    "coarse": _coarse,
-    "rim": _rim,
-    "dots": _dots,
-    "dust": _dust,
-    "fibres": _fibres,
-    "clip": _clip,
+# How each kind is drawn, and its share of the draws.
+LOOKALIKES: dict[str, tuple[Callable[[np.random.Generator], np.ndarray], float]] = {
+    "artery": (_artery, 0.32),
+    "coarse": (_coarse, 0.12),
+    "rim": (_rim, 0.1),
+    "dots": (_dots, 0.14),
+    "dust": (_dust, 0.14),
+    "fibres": (_fibres, 0.12),
+    "clip": (_clip, 0.06),
 }

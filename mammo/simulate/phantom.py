@@ -12,7 +12,7 @@ from mammo.simulate.drawing import winding_path
 from mammo.simulate.insertion import add_at, insert_lesions
 
 BITS = 12
-CLUSTER_CONTRAST = 9.0
+CLUSTER_CONTRAST = 11.0
 
 
 def make_phantom(
@@ -34,7 +34,7 @@ def make_phantom(
     for each in placed:
         centre = np.rint(tissue.to_file(each.centre)).astype(int)
         add_at(grey, each.lesion.heights * np.median(noise[tissue.inside]), centre)
-        spots = (centre + each.lesion.spots) * WORKING_SPACING_MM / spacing_mm
+        spots = (centre + each.lesion.parts) * WORKING_SPACING_MM / spacing_mm
         marks.append(Mark(*np.floor(spots.min(0)).tolist(), *np.ceil(spots.max(0)).tolist()))
     pixels = _quantised(cv2.resize(grey * (thickness > 0), shape[::-1]))
     header = Header("phantom", shape[0], shape[1], BITS, spacing_mm, "user")
@@ -49,7 +49,7 @@ def _breast(rng: np.random.Generator, rows: int, columns: int) -> tuple[np.ndarr
     gland = np.exp(-3 * ((x - 0.45) ** 2 * 2 + y * y)) * np.float32(rng.uniform(0.7, 1.3))
     texture = (0.45 + gland) * _power_law(rng, rows, columns) + _ligaments(rng, rows, columns)
     quanta = cv2.GaussianBlur(rng.standard_normal((rows, columns), np.float32), (3, 3), 0.5)
-    return thickness * (1500 + 700 * gland + 90 * texture) + 30 * quanta * (depth > 0), thickness
+    return thickness * (1500 + 700 * gland + 55 * texture) + 30 * quanta * (depth > 0), thickness
 
 
 def _power_law(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
@@ -58,17 +58,17 @@ def _power_law(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
     for grain in (128, 64, 32, 16, 8, 4):
         size = columns // grain + 2, rows // grain + 2
         field = cv2.resize(field, size, interpolation=cv2.INTER_CUBIC)
-        field += rng.standard_normal(field.shape, np.float32) * (grain / 128) ** 0.6
+        field += rng.standard_normal(field.shape, np.float32) * (grain / 128) ** 0.75
     return cv2.resize(field, (columns, rows), interpolation=cv2.INTER_CUBIC)
 
 
 def _ligaments(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
     strands = np.zeros((rows // 2, columns // 2), np.uint8)
     for _ in range(rows * columns // 9000):
-        path = winding_path(rng, int(rng.uniform(60, 220)), 0.3) * [1.3, 0.7]
+        path = winding_path(rng, int(rng.uniform(60, 220)), 0.3)[::6] * [1.3, 0.7]
         points = np.rint(16 * (path + rng.random(2) * strands.shape[::-1])).astype(np.int32)
         brightness, width = rng.uniform(40, 255), int(rng.integers(1, 4))
-        cv2.polylines(strands, [points[::6]], False, (brightness,), width, cv2.LINE_AA, shift=4)
+        cv2.polylines(strands, [points], False, (brightness,), width, cv2.LINE_AA, shift=4)
     soft = cv2.GaussianBlur(strands.astype(np.float32) / 230, (0, 0), 1.6)
     return cv2.resize(soft, (columns, rows), interpolation=cv2.INTER_CUBIC)
 

@@ -1,0 +1,37 @@
+"""From tissue to blocks and their features."""
+
+import numpy as np
+
+from mammo.blocks.anchors import block_centres, find_anchors
+from mammo.blocks.extractor import Blocks, Extractor
+from mammo.blocks.noise import Texture, measure_texture
+from mammo.blocks.paper_features import paper_features
+from mammo.blocks.spot_features import spot_features
+from mammo.blocks.spots import CALCIFICATION, find_spots
+from mammo.blocks.tissue import Tissue
+
+LEAST_CHANCE = 0.3  # of a spot that may be shown as a calcification
+
+
+def extract_blocks(tissue: Tissue, extractor: Extractor, texture: Texture | None = None) -> Blocks:
+    texture = texture or measure_texture(tissue)
+    spots = find_spots(tissue, texture)
+    chances = spots.kinds[:, CALCIFICATION]
+    centres, tissue_shares = block_centres(tissue.inside, extractor.stride)
+    if extractor.features == "paper":
+        # These features describe the whole block, and the skin line would swamp them.
+        centres = centres[tissue_shares >= min(0.9, tissue_shares.max())]
+    anchors, evidence = find_anchors(centres, extractor.stride, spots.points, chances**2)
+    if extractor.features == "paper":
+        features = paper_features(tissue.pixels, centres)
+    else:
+        features = spot_features(anchors, spots, texture)
+    shown = chances > LEAST_CHANCE
+    return Blocks(
+        tissue.to_file(centres).astype(np.float32),
+        tissue.to_file(anchors).astype(np.float32),
+        evidence,
+        features,
+        np.column_stack([tissue.to_file(spots.points[shown]), chances[shown]]).astype(np.float32),
+        tissue.source_spacing_mm,
+    )

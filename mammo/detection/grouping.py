@@ -1,0 +1,99 @@
+"""From block scores to one mark for each cluster."""
+
+import numpy as np
+from numba import njit
+
+from mammo.blocks.extractor import Blocks
+from mammo.detection.cluster import CANDIDATES_PER_IMAGE, Cluster
+
+MOST_CLUSTERS = 100
+WORTH_KEEPING = -5.0  # beyond the best 20, a score below this is never flagged in practice
+SEED_MM = 4.5  # spots this close to a block's anchor start its cluster
+LINK_MM = 4.0  # and it grows across gaps no wider than this
+SAME_MARK_MM = 8.0
+LIKELY, SURE = 0.5, 0.7
+MARGIN_MM = 0.5
+
+
+def group_blocks(blocks: Blocks, scores: np.ndarray) -> tuple[Cluster, ...]:
+    """Clusters, best first. Each has the score of its best block."""
+    spots = blocks.spots.astype(np.float64)
+    order = np.argsort(-scores, kind="stable")
+    seeds, owners = _group(
+        blocks.anchors[order].astype(np.float64) * blocks.spacing_mm,
+        scores[order],
+        spots[:, :2] * blocks.spacing_mm,
+        spots[:, 2].copy(),
+    )
+    members: list[list[list[float]]] = [[] for _ in seeds]
+    for owner, spot in zip(owners[owners >= 0], spots[owners >= 0].tolist(), strict=True):
+        members[owner].append(spot)
+    return tuple(
+        _cluster(own, blocks.anchors[block].tolist(), float(scores[block]), blocks.spacing_mm)
+        for own, block in zip(members, order[seeds], strict=True)
+    )
+
+
+def _cluster(
+    spots: list[list[float]], anchor: list[float], score: float, spacing_mm: float
+) -> Cluster:
+    xs, ys, _ = zip(*(spots or [[*anchor, 1]]), strict=True)
+    margin = MARGIN_MM / spacing_mm
+    positions = np.array([xs, ys])
+    size = np.hypot(*(positions[:, :, None] - positions[:, None, :])).max() if len(xs) > 1 else 0
+    return Cluster(
+        x=sum(xs) / len(xs),
+        y=sum(ys) / len(ys),
+        x0=max(min(xs) - margin, 0),
+        y0=max(min(ys) - margin, 0),
+        x1=max(xs) + margin,
+        y1=max(ys) + margin,
+        score=score,
+        size_mm=float(size * spacing_mm) + MARGIN_MM,
+        spots=tuple((x, y) for x, y, _ in spots),
+    )
+
+
+@njit(cache=True, inline="always")
+def _within(a: np.ndarray, i: int, b: np.ndarray, j: int, reach: float) -> bool:
+    return (a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2 < reach * reach
+
+
+@njit(cache=True, nogil=True)
+def _group(
+    anchors: np.ndarray, scores: np.ndarray, points: np.ndarray, chances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The block that seeds each cluster, and each spot's cluster or -1. Blocks come best first."""
+    owners = np.full(len(points), -1)
+    taken = np.zeros(len(anchors), np.bool_)
+    seeds, queue, count = np.empty(MOST_CLUSTERS, np.int64), np.empty(len(points), np.int64), 0
+    for block in range(len(anchors)):
+        enough = CANDIDATES_PER_IMAGE if scores[block] < WORTH_KEEPING else MOST_CLUSTERS
+        if count >= enough:
+            break
+        if taken[block]:
+            continue
+        size = 0
+        for spot in range(len(points)):
+            free = owners[spot] < 0 and chances[spot] > LIKELY
+            if free and _within(points, spot, anchors, block, SEED_MM):
+                owners[spot], queue[size] = count, spot
+                size += 1
+        done = 0
+        while done < size:
+            member = queue[done]
+            done += 1
+            if chances[member] < SURE:
+                continue
+            for spot in range(len(points)):
+                free = owners[spot] < 0 and chances[spot] > SURE
+                if free and _within(points, spot, points, member, LINK_MM):
+                    owners[spot], queue[size] = count, spot
+                    size += 1
+            for other in range(block, len(anchors)):
+                taken[other] |= _within(anchors, other, points, member, LINK_MM)
+        for other in range(block, len(anchors)):
+            taken[other] |= _within(anchors, other, anchors, block, SAME_MARK_MM)
+        seeds[count] = block
+        count += 1
+    return seeds[:count], owners

@@ -1,0 +1,113 @@
+"""A trained detector and its file."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mammo.blocks.extractor import BLOCK_MM, EXTRACTOR_VERSION, Blocks, Extractor
+from mammo.detection.cluster import Cluster
+from mammo.detection.operating_point import OperatingPoint
+from mammo.errors import InputError
+from mammo.files import atomic
+from mammo.images.mammogram import Mammogram
+from mammo.learn.expansion import Expansion
+
+FORMAT_VERSION = 1
+MODEL_FILE = "model.mammo"
+STARTER_MODEL = Path(__file__).with_name("starter.mammo")
+LARGEST_MODEL_BYTES = 500_000_000
+ARRAYS = ("offset", "scale", "landmarks", "coefficients")
+
+
+@dataclass(frozen=True)
+class Model:
+    extractor: Extractor
+    scorer: Expansion  # block features to the log-odds that a mark there is a cluster
+    operating_point: OperatingPoint
+    card: dict[str, Any] = field(default_factory=dict)
+
+    def find_clusters(self, mammogram: Mammogram) -> tuple[Cluster, ...]:
+        """The 20 best clusters and any further strong ones, best first, flagged or not."""
+        # Compiled code is slow to import, and a batch's parent process never needs it.
+        from mammo.blocks.extraction import extract_blocks
+        from mammo.blocks.tissue import cut_tissue
+
+        return self.clusters_in(extract_blocks(cut_tissue(mammogram), self.extractor))
+
+    def clusters_in(self, blocks: Blocks) -> tuple[Cluster, ...]:
+        from mammo.detection.grouping import group_blocks
+
+        return group_blocks(blocks, self.scorer.decision_function(blocks.features))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two models exactly when they give the same scores."""
+        scalars = asdict(self.extractor), self.scorer.gamma, self.scorer.intercept
+        digest = hashlib.sha256(json.dumps(scalars).encode())
+        for name in ARRAYS:
+            digest.update(np.ascontiguousarray(getattr(self.scorer, name), np.float64).tobytes())
+        return digest.hexdigest()[:16]
+
+    def save(self, path: Path) -> None:
+        description = {
+            "format_version": FORMAT_VERSION,
+            "extractor": asdict(self.extractor),
+            "block_mm": BLOCK_MM,
+            "feature_names": self.extractor.names,
+            "gamma": self.scorer.gamma,
+            "intercept": self.scorer.intercept,
+            "operating_point": asdict(self.operating_point),
+            "card": self.card,
+        }
+        with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+            archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(description, indent=1))
+            for name in ARRAYS:
+                with archive.open(f"{name}.npy", "w") as member:
+                    np.save(member, getattr(self.scorer, name), allow_pickle=False)
+
+    @staticmethod
+    def load(path: str | PathLike[str] | None = None) -> Model:
+        """Open a model file, or the one in a run folder; by default, the starter model."""
+        path = STARTER_MODEL if path is None else Path(path)
+        if path.is_dir():
+            path /= MODEL_FILE
+        if not path.is_file():
+            raise InputError(f"there is no model file at {path}")
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return _read(archive)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is not a mammo model, or is corrupt ({error})") from error
+
+
+def _read(archive: zipfile.ZipFile) -> Model:
+    if sum(member.file_size for member in archive.infolist()) > LARGEST_MODEL_BYTES:
+        raise InputError(f"a model may hold at most {LARGEST_MODEL_BYTES // 10**6} MB")
+    description = json.loads(archive.read("model.json"))
+    if (version := description["format_version"]) > FORMAT_VERSION:
+        raise InputError(f"written by a newer mammo (model format {version}); upgrade mammo")
+    extractor = Extractor(**description["extractor"])
+    if extractor.version != EXTRACTOR_VERSION:
+        raise InputError(
+            f"its features come from extractor version {extractor.version}, and this mammo has "
+            f"version {EXTRACTOR_VERSION}; use the mammo that wrote it, or train again"
+        )
+    arrays = {name: np.load(archive.open(f"{name}.npy"), allow_pickle=False) for name in ARRAYS}
+    scorer = Expansion(**arrays, gamma=description["gamma"], intercept=description["intercept"])
+    if not np.isfinite(scorer.decision_function(np.zeros((1, len(extractor.names))))).all():
+        raise ValueError("its weights are not finite")
+    point = description["operating_point"]
+    point["interval"] = tuple(point["interval"])
+    return Model(extractor, scorer, OperatingPoint(**point), description["card"])

@@ -1,0 +1,89 @@
+"""`mammo train`, and the steps that `mammo retrain` shares with it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from mammo.batch import Runner, claim
+from mammo.batch.folder import UNFINISHED
+from mammo.config import Config, load_config
+from mammo.errors import InputError
+from mammo.jobs.requests import Summary, TrainRequest
+from mammo.training.card import with_card
+from mammo.training.collection import Collection, collect, list_images
+from mammo.training.cross_validation import cross_validate
+from mammo.training.findings import Findings, gather_findings
+from mammo.training.fitting import fit_model
+from mammo.training.mark_tables import MARK_TABLES, write_mark_tables
+from mammo.training.run import FEATURES, RUN_FILE, RUN_OUTPUTS, Parent, Run
+from mammo.training.store import FeatureStore
+
+REPORT = "report.html"
+OUTPUTS = (*RUN_OUTPUTS, *MARK_TABLES, REPORT)
+
+
+def train(request: TrainRequest, runner: Runner) -> Summary:
+    config = load_config(request.config, request.interval, request.prevalence)
+    listed = list_images(request.datasets)
+    finished = finished_run(request.out, config)
+    with claim(request.out, "train", OUTPUTS):
+        store = FeatureStore(request.out / FEATURES)
+        collection = collect(listed, config, store, runner)
+        check_nothing_is_lost(finished, collection, request.out)
+        run, _ = fit_run(request.out, collection, store, config, runner)
+    return summarise(run, collection, request.out)
+
+
+def finished_run(out: Path, config: Config) -> Run | None:
+    """The run that `out` already holds, which only the same settings may bring up to date."""
+    if not (out / RUN_FILE).exists() or (out / UNFINISHED).exists():
+        return None
+    run = Run.load(out)
+    if run.config != config:
+        raise InputError(f"{out} holds a run with other settings; choose another --out")
+    return run
+
+
+def check_nothing_is_lost(finished: Run | None, collection: Collection, out: Path) -> None:
+    labels = {(image.digest, image.status, image.marks) for image in collection.images}
+    if finished and any((i.digest, i.status, i.marks) not in labels for i in finished.images):
+        raise InputError(f"{out} holds a run on other images or labels; choose another --out")
+
+
+def fit_run(
+    out: Path,
+    collection: Collection,
+    store: FeatureStore,
+    config: Config,
+    runner: Runner,
+    parent: Parent | None = None,
+    kept_folds: Mapping[str, int] | None = None,
+) -> tuple[Run, Findings]:
+    """Cross-validate, fit the final model, and write the run with its out-of-fold tables."""
+    images = collection.images
+    validation = cross_validate(images, store, config, runner, kept_folds)
+    model = runner.step("Fit the final model", fit_model, images, store, config)
+    scored = images, store, validation.model_for
+    findings = runner.step("Match out-of-fold marks", gather_findings, *scored)
+    run = Run(config, images, store, validation, with_card(model, config, findings), parent)
+    runner.step("Write the tables", write_mark_tables, out, *scored)
+    runner.step("Save the run", run.save, out)
+    return run, findings
+
+
+def summarise(run: Run, collection: Collection, out: Path) -> Summary:
+    outcome = run.model.card["out_of_fold"]
+    found = f"{outcome['found']} of {outcome['clusters']} clusters"
+    if not outcome["clusters"]:
+        found = (
+            f"{outcome['simulated_found']} of {outcome['simulated_clusters']} simulated clusters"
+        )
+    failed = [each for each in collection.excluded if each.status == "failed"]
+    return Summary(
+        f"Trained on {len(run.images):,} images"
+        + (f" ({len(failed):,} more failed)" if failed else "")
+        + f". Out of fold: {found} found, with {outcome['false_marks_per_image']:.2f} false marks "
+        f"per {outcome['false_marks_counted_on']} image.",
+        out / REPORT,
+        exit_status=1 if failed else 0,
+        notes=tuple(f"{each.image}: {each.reason}" for each in failed[:10]),
+    )

@@ -1,0 +1,139 @@
+"""The images of several data sets as one collection, with their features stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mammo.batch import Runner
+from mammo.blocks.extractor import Extractor
+from mammo.config import Config
+from mammo.errors import InputError
+from mammo.labels import read_dataset
+from mammo.labels.dataset import LabelledImage, Mark, Status
+from mammo.labels.inputs import input_prefixes
+from mammo.training.extraction import Extracted, ExtractFeatures
+from mammo.training.store import FeatureStore
+
+MOST_IMAGES = 200_000
+
+
+@dataclass(frozen=True)
+class TrainingImage:
+    name: str
+    path: str
+    patient: str
+    status: Status
+    marks: tuple[Mark, ...]
+    spacing_mm: float
+    digest: str  # of the file, which is how an image is known again
+    key: str  # in the feature store
+
+    @property
+    def clusters(self) -> tuple[Mark, ...]:
+        return tuple(mark for mark in self.marks if mark.kind == "cluster")
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    image: str
+    status: str  # failed or skipped
+    reason: str
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    before: TrainingImage
+    after: TrainingImage
+
+
+@dataclass(frozen=True)
+class Collection:
+    images: tuple[TrainingImage, ...] = ()
+    excluded: tuple[Exclusion, ...] = ()
+    relabelled: tuple[Relabelling, ...] = ()
+
+
+def extractor_of(config: Config) -> Extractor:
+    return Extractor(config.blocks.features, config.blocks.overlap)
+
+
+def list_images(datasets: Sequence[Path]) -> list[LabelledImage]:
+    """Every row of the data sets, under the names that outputs use. Opens no image."""
+    listed = [
+        replace(image, name=prefix + image.name, path=image.path.absolute())
+        for path, prefix in zip(datasets, input_prefixes(datasets), strict=True)
+        for image in read_dataset(path).images
+    ]
+    if len(listed) > MOST_IMAGES:
+        raise InputError(f"{len(listed):,} images; training takes at most {MOST_IMAGES:,}")
+    return listed
+
+
+def collect(
+    listed: Sequence[LabelledImage],
+    config: Config,
+    store: FeatureStore,
+    runner: Runner,
+    earlier: Sequence[TrainingImage] = (),
+) -> Collection:
+    """Add the listed images to `earlier`, whose features must be in the store already.
+
+    An image that comes again keeps its name and patient and takes the later label.
+    """
+    work = ExtractFeatures(
+        store.folder,
+        extractor_of(config),
+        config.simulation.clusters_per_image,
+        config.simulation.lookalikes_per_image,
+        config.seed,
+    )
+    images = {image.digest: image for image in earlier}
+    names = {image.name for image in earlier}
+    by_path = {Path(image.path).resolve(): image for image in earlier}
+    excluded, relabelled = [], []
+    items = [(row.path, row.spacing_mm) for row in listed]
+    for row, outcome in zip(listed, runner.map("Extract features", work, items), strict=True):
+        if outcome.status == "ok":
+            found = outcome.payload
+        elif not row.path.exists() and (known := by_path.get(row.path.resolve())):
+            found = Extracted(known.key, known.digest, known.patient, known.spacing_mm)
+        else:
+            excluded.append(Exclusion(row.name, outcome.status, outcome.reason))
+            continue
+        if before := images.get(found.digest):
+            if row.status != "unlabelled" and (row.status, row.marks) != _label(before):
+                images[found.digest] = replace(before, status=row.status, marks=row.marks)
+                relabelled.append(Relabelling(before, images[found.digest]))
+            if not earlier:
+                excluded.append(Exclusion(row.name, "skipped", f"same file as {before.name}"))
+            continue
+        name = row.name if row.name not in names else f"{row.name} ({found.digest[:8]})"
+        names.add(name)
+        images[found.digest] = TrainingImage(
+            name,
+            str(row.path),
+            row.patient or found.patient or _own_patient(row, found, config),
+            row.status,
+            row.marks,
+            found.spacing_mm,
+            found.digest,
+            found.key,
+        )
+    if not images:
+        cause = f", such as {excluded[0].image}: {excluded[0].reason}" if excluded else ""
+        raise InputError(f"none of the {len(listed)} images could be used{cause}")
+    return Collection(tuple(images.values()), tuple(excluded), tuple(relabelled))
+
+
+def _label(image: TrainingImage) -> tuple[Status, tuple[Mark, ...]]:
+    return image.status, image.marks
+
+
+def _own_patient(row: LabelledImage, found: Extracted, config: Config) -> str:
+    if not config.independent_images:
+        raise InputError(
+            f"{row.name} has no patient, and folds must keep each patient whole. Add a patient "
+            "column to images.csv or, if no two images share a patient, put "
+            "independent_images = true in a --config file"
+        )
+    return f"image {found.digest}"

@@ -1,0 +1,87 @@
+"""The work done on each image for training: its own blocks, and those of inserted lesions."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mammo.blocks.extraction import extract_blocks
+from mammo.blocks.extractor import Extractor
+from mammo.blocks.noise import measure_texture
+from mammo.blocks.tissue import CELL, Tissue, cut_tissue
+from mammo.images import read, read_header
+from mammo.simulate.clusters import draw_cluster
+from mammo.simulate.insertion import Placed, insert_lesions
+from mammo.simulate.lookalikes import draw_lookalike
+from mammo.training.store import FeatureStore, ImageFeatures, Simulated
+
+CELLS_PER_LESION = 600  # any closer, and lesions would be each other's surroundings
+
+
+@dataclass(frozen=True)
+class Extracted:
+    key: str
+    digest: str  # of the file's bytes
+    patient: str  # from the header
+    spacing_mm: float
+
+
+@dataclass(frozen=True)
+class ExtractFeatures:
+    """Called in a worker with (path, spacing_mm). Decodes only what the store lacks."""
+
+    folder: Path
+    extractor: Extractor
+    clusters_per_image: int
+    lookalikes_per_image: int
+    seed: int
+
+    def __call__(self, item: tuple[Path, float | None]) -> Extracted:
+        path, spacing_mm = item
+        header = read_header(path, spacing_mm)
+        assert header.spacing_mm is not None
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+        counts = self.clusters_per_image, self.lookalikes_per_image
+        recipe = digest, round(header.spacing_mm, 6), self.extractor, counts, self.seed
+        key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:24]
+        store = FeatureStore(self.folder)
+        if not store.path(key).exists():
+            rng = np.random.default_rng([self.seed, int(digest, 16)])
+            store.save(key, self._features(cut_tissue(read(path, spacing_mm)), rng))
+        return Extracted(key, digest, header.patient, header.spacing_mm)
+
+    def _features(self, tissue: Tissue, rng: np.random.Generator) -> ImageFeatures:
+        texture = measure_texture(tissue)
+        real = extract_blocks(tissue, self.extractor, texture)
+        wanted = [True] * self.clusters_per_image + [False] * self.lookalikes_per_image
+        room = max(tissue.inside.sum() // CELLS_PER_LESION, 1)
+        lesions = (
+            draw_cluster(rng) if is_cluster else draw_lookalike(rng)
+            for is_cluster in rng.permutation(wanted)[:room]
+        )
+        altered, placed = insert_lesions(tissue, texture.noise, lesions, rng)
+        blocks = extract_blocks(altered, self.extractor) if placed else real
+        anchors = (blocks.anchors - tissue.origin) / tissue.scale
+        lesion = np.full(len(anchors), -1)
+        # Clusters come last, so that no block on one is also a negative.
+        for index in sorted(range(len(placed)), key=lambda i: placed[i].lesion.is_cluster):
+            lesion[_lies_on(anchors, placed[index])] = index
+        on_lesion = lesion >= 0
+        return ImageFeatures(
+            real,
+            Simulated(
+                blocks.features[on_lesion],
+                blocks.evidence[on_lesion],
+                lesion[on_lesion],
+                tissue.to_file(np.array([each.centre for each in placed]).reshape(-1, 2)),
+                np.array([each.lesion.is_cluster for each in placed], bool),
+            ),
+        )
+
+
+def _lies_on(anchors: np.ndarray, placed: Placed) -> np.ndarray:
+    """Which anchors are within 2.5 mm of a part of the lesion."""
+    parts = placed.lesion.parts + placed.centre
+    return (np.abs(anchors[:, None] - parts).max(axis=2) < 2.5 * CELL).any(axis=1)

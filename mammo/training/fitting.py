@@ -1,0 +1,93 @@
+"""One model from one group of patients. Nothing about any other patient enters it."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mammo import learn
+from mammo.config import Config
+from mammo.detection.model import Model
+from mammo.detection.operating_point import OperatingPoint
+from mammo.errors import InputError
+from mammo.learn.search import WeakModelWarning
+from mammo.training.block_sets import NEGATIVE, POSITIVE, BlockSet, draw_block_set
+from mammo.training.collection import TrainingImage, extractor_of
+from mammo.training.findings import gather_findings
+from mammo.training.folds import patient_folds
+from mammo.training.mark_calibration import calibrate_marks
+from mammo.training.store import FeatureStore
+
+INNER_FOLDS = 3
+
+
+def make_search(config: Config) -> Any:
+    """The configured learner with its grid, unfitted."""
+    settings = config.model
+    share = settings.unlabelled_positive_share
+    shared = {
+        "cost_interval": config.interval,
+        "calibrate": settings.calibrate,
+        "param_grid": settings.grid.model_dump(),
+        "prevalence": None if share == "labelled" else share,
+        "random_state": config.seed,
+    }
+    if settings.learner == "linear-cisldm":
+        return learn.IntervalSearch(learn.LinearCisLDM(), **shared)
+    return learn.CisLDMCV(max_rank=settings.max_rank, gamma_factor=settings.gamma_factor, **shared)
+
+
+def fit_model(images: Sequence[TrainingImage], store: FeatureStore, config: Config) -> Model:
+    """Draw blocks, select and fit the learner, and calibrate it on its out-of-fold marks."""
+    blocks = draw_block_set(images, store, config, config.seed)
+    folds = patient_folds(images, INNER_FOLDS, config.seed)
+    block_folds = np.array([folds[image.patient] for image in images])[blocks.images]
+    _check_classes(blocks, block_folds)
+    splits = [
+        (np.flatnonzero(block_folds != fold), np.flatnonzero(block_folds == fold))
+        for fold in range(INNER_FOLDS)
+    ]
+    search = make_search(config).set_params(cv=splits)
+    with warnings.catch_warnings():
+        # Block costs at the sample's prevalence say little here; the report judges the marks.
+        warnings.simplefilter("ignore", WeakModelWarning)
+        search.fit(blocks.features.astype(np.float64), blocks.labels)
+
+    point = OperatingPoint(config.interval, config.prevalence)
+    inner = [Model(extractor_of(config), scorer, point) for scorer in search.fold_expansions_]
+    findings = gather_findings(images, store, lambda image: inner[folds[image.patient]])
+    line = calibrate_marks(findings, config.prevalence)
+    if not config.model.calibrate:
+        point = replace(point, fixed_threshold=line.shift)
+    scorer = search.expansion_.rescaled(line.slope, line.shift)
+    return Model(extractor_of(config), scorer, point, {"fit": _describe(search, blocks)})
+
+
+def _check_classes(blocks: BlockSet, block_folds: np.ndarray) -> None:
+    advice = {
+        POSITIVE: "clusters: mark more patients' images, or let [simulation] add clusters",
+        NEGATIVE: "tissue that is known to be free of clusters: add normal or marked images",
+    }
+    for label, missing in advice.items():
+        if len(np.unique(block_folds[blocks.labels == label])) < 2:
+            raise InputError(f"in one of the folds, too few patients show {missing}")
+
+
+def _describe(search: Any, blocks: BlockSet) -> dict[str, Any]:
+    def count(label: int, simulated: bool) -> int:
+        return int(((blocks.labels == label) & (blocks.simulated == simulated)).sum())
+
+    return {
+        "blocks": {
+            "positive": count(POSITIVE, False),
+            "negative": count(NEGATIVE, False),
+            "unlabelled": int((blocks.labels < 0).sum()),
+            "simulated positive": count(POSITIVE, True),
+            "simulated negative": count(NEGATIVE, True),
+        },
+        "selected": search.selected_params_,
+        "rank": int(search.rank_),
+        "kernel_residual": float(search.residual_),
+    }

@@ -1,0 +1,89 @@
+"""A training run and its folder: all that retraining needs, and no pixels."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from mammo.batch.folder import UNFINISHED
+from mammo.config import Config
+from mammo.detection.model import MODEL_FILE, Model
+from mammo.errors import InputError
+from mammo.files import write_text
+from mammo.labels.dataset import Mark
+from mammo.training.collection import TrainingImage
+from mammo.training.cross_validation import CrossValidation
+from mammo.training.store import FeatureStore
+
+FORMAT_VERSION = 1
+RUN_FILE, FEATURES, FOLDS = "run.json", "features", "folds"
+RUN_OUTPUTS = (MODEL_FILE, RUN_FILE, FEATURES, FOLDS)
+
+
+@dataclass(frozen=True)
+class Parent:
+    path: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Run:
+    config: Config
+    images: tuple[TrainingImage, ...]
+    store: FeatureStore
+    validation: CrossValidation
+    model: Model
+    parent: Parent | None = None
+
+    def save(self, folder: Path) -> None:
+        """Write all but the features, which the store has put in `folder` already."""
+        for fold, model in enumerate(self.validation.models):
+            model.save(_fold_file(folder, fold))
+        self.model.save(folder / MODEL_FILE)
+        description = {
+            "format_version": FORMAT_VERSION,
+            "parent": self.parent and asdict(self.parent),
+            "config": self.config.model_dump(mode="json"),
+            "folds": self.validation.folds,
+            "images": [asdict(image) for image in self.images],
+        }
+        write_text(folder / RUN_FILE, json.dumps(description, indent=1))
+
+    @staticmethod
+    def load(folder: Path) -> Run:
+        """Open a finished run."""
+        if (folder / UNFINISHED).exists():
+            raise InputError(f"{folder} is an unfinished run; run its command again to finish it")
+        return read_run(folder)
+
+
+def read_run(folder: Path) -> Run:
+    if not (folder / RUN_FILE).is_file():
+        raise InputError(f"{folder} is not a run of mammo train: it has no {RUN_FILE}")
+    try:
+        stored = json.loads((folder / RUN_FILE).read_bytes())
+        if (version := stored["format_version"]) > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a newer mammo (run format {version})")
+        config = Config.model_validate(stored["config"])
+        images = tuple(
+            TrainingImage(**image | {"marks": tuple(Mark(**mark) for mark in image["marks"])})
+            for image in stored["images"]
+        )
+        models = tuple(Model.load(_fold_file(folder, fold)) for fold in range(config.folds))
+        return Run(
+            config,
+            images,
+            FeatureStore(folder / FEATURES),
+            CrossValidation(stored["folds"], models),
+            Model.load(folder / MODEL_FILE),
+            stored["parent"] and Parent(**stored["parent"]),
+        )
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{folder / RUN_FILE} is damaged ({error})") from error
+
+
+def _fold_file(folder: Path, fold: int) -> Path:
+    return folder / FOLDS / f"fold-{fold + 1}.mammo"
