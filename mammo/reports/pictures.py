@@ -25,6 +25,7 @@ OVERVIEW_QUALITY = 90
 CROP_MIN_MM = 24.0
 CROP_MARGIN_MM = 4.0
 CROP_MAX_PIXELS = 1_024
+OUTLINE_MARGIN_MM = 1.5  # keeps a drawn outline off the outermost calcifications
 PLAUSIBLE_SCORE = OperatingPoint().threshold_at(100)
 
 

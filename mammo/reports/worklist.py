@@ -65,6 +65,7 @@ def write_worklist(
             "meanCost": point.mean_cost,
             "signRule": point.fixed_threshold is not None,
             "pictureLimit": pictures.PICTURE_LIMIT,
+            "outlineMarginMm": pictures.OUTLINE_MARGIN_MM,
             "formulaStarts": FORMULA_STARTS,
         },
     )

@@ -1,6 +1,5 @@
 // Pictures and marks as SVG, all in the pixel coordinates of the source file.
 
-const BOX_MARGIN_MM = 1.5; // keeps the outline off the outermost calcifications
 const SPOT_RING_MM = 0.6;
 
 const viewBox = ({ x, y, width, height }) => `${x} ${y} ${width} ${height}`;
@@ -26,7 +25,7 @@ function regionAround(image, mark) {
 }
 
 function markOutline(image, mark, { rings = false, fontSize = 0, classes = "" }) {
-  const margin = mark.own ? 0 : BOX_MARGIN_MM * pixelsPerMm(image);
+  const margin = mark.own ? 0 : settings.outlineMarginMm * pixelsPerMm(image);
   const [x0, y0, x1, y1] = mark.box;
   const [x, y] = [x0 - margin, y0 - margin];
   const r = SPOT_RING_MM * pixelsPerMm(image);
