@@ -41,19 +41,20 @@ def _whole(least: int) -> Rule:
     )
 
 
-_positive, _share = _between(0, inf), _between(0, 1)
+def _or_none(rule: Rule) -> Rule:
+    return f"None or {rule[0]}", lambda value: value is None or rule[1](value)
+
+
+_positive = _between(0, inf)
 _RULES: dict[str, Rule] = {
-    **dict.fromkeys(("C", "C1", "tol"), ("a positive number", _positive)),
+    **dict.fromkeys(("C", "C1", "gamma_factor", "tol"), ("a positive number", _positive)),
     **dict.fromkeys(
         ("C2", "lambda1", "lambda2"), ("0 or more", lambda value: value == 0 or _positive(value))
     ),
-    **dict.fromkeys(
-        ("prevalence", "rank_tol"),
-        ("None or between 0 and 1", lambda value: value is None or _share(value)),
-    ),
+    **dict.fromkeys(("prevalence", "rank_tol"), _or_none(("between 0 and 1", _between(0, 1)))),
     **dict.fromkeys(("fit_intercept", "calibrate", "flag"), _one_of(True, False)),
-    **dict.fromkeys(("max_rank", "epochs", "n_draws"), _whole(1)),
-    "cv": _whole(2),
+    **dict.fromkeys(("epochs", "n_draws"), _whole(1)),
+    "max_rank": _or_none(_whole(1)),
     "gamma": (
         "a positive number, 'scale' or None (linear)",
         lambda value: value in ("scale", None) or _positive(value),
@@ -139,12 +140,8 @@ class Fits:
     residual: float = 0.0
 
 
-# From the indices of the training rows, labelled ones first, and the settings to try.
+# From the indices of the training rows, in increasing order, and the settings to try.
 Trainer = Callable[[np.ndarray, Sequence[Parameters]], Fits]
-
-
-def labelled_first(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return rows[np.argsort(y[rows] == UNLABELLED, kind="stable")]
 
 
 def positive_share(y: np.ndarray, prevalence: float | None) -> float:
@@ -164,12 +161,10 @@ class Learner(CostClassifier, ABC):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to X, (n_rows, n_features), and y, (n_rows,), of 1, 0 and -1 (unlabelled)."""
         X, y = self._training_data(X, y)
-        rows = labelled_first(y, np.arange(len(y)))
         with one_thread():
-            fits = self._trainer(X, y)(rows, [self.get_params()])
+            fits = self._trainer(X, y)(np.arange(len(y)), [self.get_params()])
         self.expansion_ = fits.expansion.averaged()
         self.rank_, self.residual_ = fits.rank, fits.residual
         if fits.labels:
-            self.transduction_ = np.empty(len(y), dtype=self.classes_.dtype)
-            self.transduction_[rows] = self.classes_[fits.labels[0].astype(np.intp)]
+            self.transduction_ = self.classes_[fits.labels[0].astype(np.intp)]
         return self

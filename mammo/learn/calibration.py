@@ -22,6 +22,8 @@ def calibrate(scores: np.ndarray, positive: np.ndarray, prevalence: float) -> Ca
 
     The slope is never negative, so the order of the scores is kept.
     """
+    if not len(scores):
+        return Calibration(1.0, float(logit(prevalence)))
     positive = np.asarray(positive, dtype=bool)
     n_positive, n_negative = positive.sum(), (~positive).sum()
     targets = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))

@@ -5,10 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mammo.learn.base import UNLABELLED, Fits, Learner, Parameters, Trainer, positive_share
+from mammo.learn.base import Fits, Learner, Parameters, Trainer, positive_share
 from mammo.learn.costs import DEFAULT_INTERVAL, Interval, cost_at
-from mammo.learn.features import Features, gaussian_features, kernel_width, linear_features
+from mammo.learn.features import (
+    Features,
+    gaussian_features,
+    kernel_width,
+    linear_features,
+    row_identities,
+)
 from mammo.learn.formulation import Hinge, Setting, fit_settings
+from mammo.learn.solver import take_rows
+
+EXACT_UP_TO = 1000  # rows
 
 
 class LowRankLearner(Learner):
@@ -16,14 +25,16 @@ class LowRankLearner(Learner):
 
     gamma: float | str | None
     fit_intercept: bool
-    max_rank: int
+    max_rank: int | None
     rank_tol: float | None
 
     def _features(self, X: np.ndarray, gamma: float | None) -> Features:
         if gamma is None:
             return linear_features(X, self.fit_intercept)
-        tolerance = self.rank_tol or (1e-11 if len(X) <= 1000 else 1e-6)
-        return gaussian_features(X, gamma, self.fit_intercept, self.max_rank, tolerance)
+        max_rank, tolerance = (EXACT_UP_TO, 1e-12) if len(X) <= EXACT_UP_TO else (500, 1e-5)
+        return gaussian_features(
+            X, gamma, self.fit_intercept, self.max_rank or max_rank, self.rank_tol or tolerance
+        )
 
 
 class TwoStageLearner(LowRankLearner):
@@ -38,12 +49,13 @@ class TwoStageLearner(LowRankLearner):
 
     def _trainer(self, X: np.ndarray, y: np.ndarray) -> Trainer:
         features = self._features(X, kernel_width(X, self.gamma))
-        prevalence = positive_share(y, self.prevalence)
+        identity, prevalence = row_identities(X), positive_share(y, self.prevalence)
 
         def train(rows: np.ndarray, settings: Sequence[Parameters]) -> Fits:
             weights, labels = fit_settings(
-                features.values[rows],
-                y[rows][y[rows] != UNLABELLED] == 1,
+                features.values if len(rows) == len(y) else take_rows(features.values, rows),
+                y[rows],
+                identity[rows],
                 self._hinge(),
                 prevalence,
                 [self._setting(given) for given in settings],
@@ -68,8 +80,9 @@ class CisLDM(TwoStageLearner):
     gamma : of the kernel exp(-gamma |x - z|²); "scale" is 1 / (2 Σ var(x_j)), None is linear.
     fit_intercept : add 1 to the kernel, which gives a penalised intercept.
     prevalence : positive share of the unlabelled rows; by default that of the labelled ones.
-    max_rank : most landmarks in the kernel's approximation.
-    rank_tol : its largest error on a training row; None is 1e-11 up to 1,000 rows, else 1e-6.
+    max_rank, rank_tol : the kernel's approximation stops at this many landmarks, or when it
+        misses this share of the trace. By default it is exact up to 1,000 rows, and beyond
+        that stops at 500 or 1e-5.
     tol : duality gap at which the solver stops, relative to the objective's quadratic part.
 
     Attributes
@@ -91,7 +104,7 @@ class CisLDM(TwoStageLearner):
         gamma: float | str | None = "scale",
         fit_intercept: bool = True,
         prevalence: float | None = None,
-        max_rank: int = 1000,
+        max_rank: int | None = None,
         rank_tol: float | None = None,
         tol: float = 1e-10,
     ) -> None:

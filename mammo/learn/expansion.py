@@ -14,9 +14,12 @@ def gaussian_kernel(rows: np.ndarray, columns: np.ndarray, gamma: float) -> np.n
     """exp(-gamma |row - column|²) for every pair."""
     origin = columns[0]  # distances from a far origin would cancel badly
     rows, columns = rows - origin, columns - origin
-    exponent = rows @ (2 * gamma * columns.T)
-    exponent -= gamma * np.einsum("ij,ij->i", rows, rows)[:, None]
-    exponent -= gamma * np.einsum("ij,ij->i", columns, columns)
+    # Two more columns let one matrix product add both squared norms.
+    left = np.column_stack([rows, np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))])
+    right = np.column_stack(
+        [-2 * columns, np.ones(len(columns)), np.einsum("ij,ij->i", columns, columns)]
+    )
+    exponent = left @ (-gamma * right.T)
     return np.exp(exponent, out=exponent)
 
 
@@ -66,10 +69,10 @@ class Expansion:
             self, coefficients=self.coefficients * slope, intercept=self.intercept * slope + shift
         )
 
-    def averaged(self) -> Expansion:
-        """The mean of the candidates, as one score."""
+    def averaged(self, candidates: np.ndarray | slice = slice(None)) -> Expansion:
+        """The mean of these candidates, as one score."""
         return replace(
             self,
-            coefficients=self.coefficients.mean(axis=1),
-            intercept=float(np.mean(self.intercept)),
+            coefficients=self.coefficients[:, candidates].mean(axis=1),
+            intercept=float(np.asarray(self.intercept)[candidates].mean()),
         )

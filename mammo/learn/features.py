@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, lapack, solve_triangular
+from scipy.linalg import lapack, solve_triangular
 
 from mammo.learn.expansion import Expansion, gaussian_kernel
 
-CANDIDATES_PER_ROUND = 96
+CANDIDATES_PER_ROUND = 128
+ROWS_AT_ONCE = 1024
 SMALLEST_PIVOT_SHARE = 0.03  # of the round's largest; smaller ones wait, for stability
 
 
@@ -37,6 +38,12 @@ def kernel_width(X: np.ndarray, gamma: float | str | None) -> float | None:
     return 1 / spread if spread > 0 else 1.0
 
 
+def row_identities(X: np.ndarray) -> np.ndarray:
+    """A number for each row, which its exact copies share."""
+    rows = np.ascontiguousarray(X).view(np.dtype((np.void, X.shape[1] * X.itemsize)))
+    return np.unique(rows.ravel(), return_inverse=True)[1]
+
+
 def linear_features(X: np.ndarray, intercept: bool) -> Features:
     """X itself, or its coordinates in the span of its rows if it is wider than tall."""
     wide = X.shape[1] > len(X)
@@ -49,7 +56,7 @@ def linear_features(X: np.ndarray, intercept: bool) -> Features:
 def gaussian_features(
     X: np.ndarray, gamma: float, intercept: bool, max_rank: int, tolerance: float
 ) -> Features:
-    """Pivoted Cholesky, until no row's residual exceeds `tolerance` or the rank is used up.
+    """Pivoted Cholesky, until the mean residual is within `tolerance` or the rank is used up.
 
     Each round draws candidate pivots in proportion to their residuals: always taking the
     largest would spend a capped rank on outliers. A round costs a few matrix products.
@@ -57,10 +64,11 @@ def gaussian_features(
     X = np.asarray(X, dtype=np.float64)
     max_rank = min(max_rank, len(X))
     rng = np.random.default_rng(0)
-    columns = np.empty((max_rank, len(X)))  # Φᵀ; the pages of unused rows are never touched
+    columns = np.empty((max_rank + 1, len(X)))  # Φᵀ; the pages of unused rows are never touched
     residual = np.ones(len(X))
     pivots: list[int] = []
-    while (rank := len(pivots)) < max_rank and len(rows := np.flatnonzero(residual > tolerance)):
+    while (rank := len(pivots)) < max_rank and residual.mean() > tolerance:
+        rows = np.flatnonzero(residual > tolerance)
         if len(rows) > CANDIDATES_PER_ROUND:
             waits = rng.exponential(size=len(rows)) / residual[rows]
             rows = rows[np.argpartition(waits, CANDIDATES_PER_ROUND)[:CANDIDATES_PER_ROUND]]
@@ -71,19 +79,19 @@ def gaussian_features(
         factor, order, count, _ = lapack.dpstrf(block, tol=floor, lower=True)
         count = min(count, max_rank - rank)
         chosen = order[:count] - 1
+        inverse = np.tril(lapack.dtrtri(factor[:count, :count], lower=1)[0])
 
-        new = gaussian_kernel(X[rows[chosen]], X, gamma)
-        new -= known[:, chosen].T @ columns[:rank]
-        new = blas.dtrsm(
-            1.0, factor[:count, :count], new.T, side=1, lower=1, trans_a=1, overwrite_b=1
-        ).T
-        columns[rank : rank + count] = new
+        new = columns[rank : rank + count]
+        for start in range(0, len(X), ROWS_AT_ONCE):
+            strip = slice(start, start + ROWS_AT_ONCE)
+            unexplained = gaussian_kernel(X[strip], X[rows[chosen]], gamma).T
+            unexplained -= known[:, chosen].T @ columns[:rank, strip]
+            np.matmul(inverse, unexplained, out=new[:, strip])
         residual -= np.einsum("ij,ij->j", new, new)
         residual[rows[chosen]] = 0
         pivots.extend(rows[chosen])
 
-    values = np.ones((len(X), rank + intercept))
-    for start in range(0, len(X), 512):  # transposing in strips stays in the cache
-        values[start : start + 512, :rank] = columns[:rank, start : start + 512].T
+    columns[rank] = 1
+    values = columns[: rank + intercept].T
     mean_residual = float(np.maximum(residual, 0).mean())
     return Features(values, rank, mean_residual, gamma, X[pivots], np.tril(values[pivots, :rank]))

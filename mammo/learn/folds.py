@@ -1,8 +1,12 @@
 """Folds that keep each patient whole and spread every class evenly."""
 
+from typing import Any
+
 import numpy as np
 
 from mammo.errors import InputError
+
+Split = tuple[np.ndarray, np.ndarray]  # indices of the training rows and of the test rows
 
 
 def most_folds(y: np.ndarray, groups: np.ndarray | None = None) -> int:
@@ -46,3 +50,39 @@ def assign_folds(
             load[fold] += count
         totals[fold] += sum(rows)
     return fold_of[group_of]
+
+
+def stratified_splits(y: np.ndarray, groups: Any, n_folds: int, seed: int) -> list[Split]:
+    """Up to `n_folds` splits that all train on both classes; none if the labels allow none.
+
+    Without groups, the unlabelled rows are in every training set.
+    """
+    if n_folds < 2:
+        raise InputError(f"cv must be at least 2, not {n_folds}")
+    dealt = np.flatnonzero(y >= 0) if groups is None else np.arange(len(y))
+    if groups is not None and np.shape(groups) != y.shape:
+        raise InputError(f"groups needs one entry for each of the {len(y)} rows of X")
+    folds = np.full(len(y), -1)
+    for count in range(min(n_folds, most_folds(y, groups)), 1, -1):
+        folds[dealt] = assign_folds(y[dealt], groups, count, seed)
+        if most_folds(y, folds) >= 2:
+            return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(count)]
+    return []
+
+
+def checked_splits(given: Any, y: np.ndarray) -> list[Split]:
+    """A caller's own splits, with their indices sorted."""
+    rows = np.arange(len(y))
+    try:
+        splits = [(np.unique(rows[train]), np.unique(rows[test])) for train, test in given]
+    except (TypeError, ValueError, IndexError) as error:
+        raise InputError(
+            f"cv must be a number of folds or (train, test) pairs of row indices: {error}"
+        ) from error
+    if any(np.intersect1d(train, test).size for train, test in splits):
+        raise InputError("cv has a split that tests on its own training rows")
+    if any(most_folds(y[train]) == 0 for train, _ in splits):
+        raise InputError("cv has a split that does not train on both classes")
+    if splits and most_folds(y[np.concatenate([test for _, test in splits])]) == 0:
+        raise InputError("cv never tests on one of the classes")
+    return splits

@@ -4,21 +4,16 @@ Stage 1 assigns labels to the unlabelled rows by their label means (the paper's 
 Stage 2 optimises the margin distribution at that assignment (Eq. 22).
 """
 
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
-from sklearn.exceptions import ConvergenceWarning
 
-from mammo.learn import newton
+from mammo.learn.solver import Solver, take_rows, weighted
 
 MAX_ALTERNATIONS = 50
-COLD_STIFFNESS = 0.3
-WARM_STIFFNESS = 0.3
 
 
 class Setting(NamedTuple):
@@ -63,25 +58,6 @@ class Hinge:
         return np.where(positive, self.cost, -1.0)
 
 
-def minimise(
-    Z: np.ndarray,
-    D: np.ndarray,
-    b: np.ndarray,
-    losses: np.ndarray,
-    w: np.ndarray,
-    v: np.ndarray,
-    tolerance: float,
-) -> None:
-    stiffness = WARM_STIFFNESS if w.any() else COLD_STIFFNESS
-    steps = newton.minimise(Z, D, b, losses, w, v, stiffness, tolerance)
-    if steps == newton.MAX_STEPS:
-        warnings.warn(
-            "the solver stopped short of `tol`; scale the features or lower C1 and C2",
-            ConvergenceWarning,
-            stacklevel=2,
-        )
-
-
 def positives_among(n_unlabelled: int, prevalence: float) -> int:
     """u₊: the balance constraint, leaving both label means defined where it can."""
     count = round(prevalence * n_unlabelled)
@@ -99,71 +75,83 @@ def highest(scores: np.ndarray, count: int) -> np.ndarray:
 
 
 class LabelMeans:
-    """Stage 1 on one training set, whose labelled rows come first."""
+    """Stage 1 on one training set; y is 1, 0 or -1 (unlabelled)."""
 
     def __init__(
-        self, features: np.ndarray, positive: np.ndarray, hinge: Hinge, count: int, tolerance: float
+        self, features: np.ndarray, y: np.ndarray, hinge: Hinge, prevalence: float, tolerance: float
     ) -> None:
-        self.hinge, self.count, self.tolerance = hinge, count, tolerance
-        self.unlabelled = features[len(positive) :]
-        self.total = self.unlabelled.sum(axis=0)
+        self.features, self.y, self.hinge, self.tolerance = features, y, hinge, tolerance
+        self.unlabelled, labelled = np.flatnonzero(y < 0), np.flatnonzero(y >= 0)
+        self.count = positives_among(len(self.unlabelled), prevalence)
         # Eliminating ρ leaves one more hinge, on m₋ + m₊ / c, which takes the last row.
-        self.Z = np.vstack([features[: len(positive)], np.zeros(features.shape[1])])
-        self.positive = np.append(positive, True)
+        self.rows = np.zeros((len(labelled) + 1, features.shape[1]))
+        self.rows[:-1] = take_rows(features, labelled)
+        self.positive = np.append(y[labelled] == 1, True)
+        self.total = (y < 0).astype(float) @ features
         self.supervised: dict[float, tuple[np.ndarray, np.ndarray]] = {}
 
     def assign(self, C1: float, C2: float) -> np.ndarray:
-        """Which unlabelled rows are positive, alternating from the labelled-only fit."""
+        """Whether each row counts as positive, alternating from the labelled-only fit."""
         if not len(self.unlabelled):
-            return np.zeros(0, dtype=bool)
+            return self.y == 1
         if C1 not in self.supervised:
-            w, v = np.zeros(self.Z.shape[1]), np.zeros(len(self.Z))
+            w, v = np.zeros(self.rows.shape[1]), np.zeros(len(self.rows))
             self._solve(C1, 0.0, np.zeros_like(w), w, v)
             self.supervised[C1] = w, v
         w, v = (start.copy() for start in self.supervised[C1])
-        assigned = highest(self.unlabelled @ w, self.count)
-        for _ in range(MAX_ALTERNATIONS if len(assigned) > 1 else 0):
-            self.solve(assigned, C1, C2, w, v)
-            previous, assigned = assigned, highest(self.unlabelled @ w, self.count)
-            if np.array_equal(previous, assigned):
+        labels = self._labels(w)
+        for _ in range(MAX_ALTERNATIONS if len(self.unlabelled) > 1 else 0):
+            self.solve(labels, C1, C2, w, v)
+            previous, labels = labels, self._labels(w)
+            if np.array_equal(previous, labels):
                 break
-        return assigned
+        return labels
 
-    def solve(
-        self, assigned: np.ndarray, C1: float, C2: float, w: np.ndarray, v: np.ndarray
-    ) -> None:
-        """Eq. 15 at a fixed assignment, in place from the start (w, v)."""
-        positive_sum = self.unlabelled[assigned].sum(axis=0)
-        negative_mean = (self.total - positive_sum) / (len(assigned) - self.count)
-        self.Z[-1] = negative_mean + positive_sum / (self.count * self.hinge.cost)
+    def solve(self, labels: np.ndarray, C1: float, C2: float, w: np.ndarray, v: np.ndarray) -> None:
+        """Eq. 15 at fixed labels, in place from the start (w, v)."""
+        positive_sum = (labels & (self.y < 0)).astype(float) @ self.features
+        negative_mean = (self.total - positive_sum) / (len(self.unlabelled) - self.count)
+        self.rows[-1] = negative_mean + positive_sum / (self.count * self.hinge.cost)
         self._solve(C1, C2, -C2 * negative_mean, w, v)
+
+    def _labels(self, w: np.ndarray) -> np.ndarray:
+        labels = self.y == 1
+        labels[self.unlabelled] = highest((self.features @ w)[self.unlabelled], self.count)
+        return labels
 
     def _solve(self, C1: float, C2: float, b: np.ndarray, w: np.ndarray, v: np.ndarray) -> None:
         losses = self.hinge.losses(self.positive, np.ones_like(self.positive), C1, C2)
         losses[:, -1] = 0, -1, 0, C2, C2
-        minimise(self.Z, np.ones_like(w), b, losses, w, v, self.tolerance)
+        Solver(self.rows).solve(losses, b, w, v, self.tolerance)
 
 
-class MarginMoments:
-    """Mean and covariance of the rows c_i t_i Φ_i, updated as the assignment changes."""
+class MarginSquares:
+    """The second moment of the rows c_i Φ_i, updated as the labels change."""
 
     def __init__(self, features: np.ndarray, hinge: Hinge) -> None:
         self.features, self.hinge = features, hinge
-        self.positive = np.zeros(len(features), dtype=bool)
-        self.squares = features.T @ features
+        self.labels = np.zeros(len(features), dtype=bool)
+        self.total = features.T @ features
 
-    def at(self, positive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        joined = self.features[positive & ~self.positive]
-        left = self.features[self.positive & ~positive]
-        self.squares += (self.hinge.cost**2 - 1) * (joined.T @ joined - left.T @ left)
-        self.positive = positive
-        mean = self.hinge.signed_costs(positive) @ self.features / len(positive)
-        return mean, self.squares / len(positive) - np.outer(mean, mean)
+    def at(self, labels: np.ndarray) -> np.ndarray:
+        for sign, moved in (1, labels & ~self.labels), (-1, self.labels & ~labels):
+            if self.hinge.cost != 1 and moved.any():
+                rows = take_rows(self.features, np.flatnonzero(moved))
+                self.total += sign * (self.hinge.cost**2 - 1) * (rows.T @ rows)
+        self.labels = labels
+        return self.total / len(labels)
+
+
+def _multiplicities(keys: np.ndarray) -> np.ndarray:
+    """How often each key occurs, at its first occurrence; 0 at the others."""
+    _, first, counts = np.unique(keys, return_index=True, return_counts=True)
+    return np.bincount(first, counts, len(keys))
 
 
 def fit_settings(
     features: np.ndarray,
-    positive: np.ndarray,
+    y: np.ndarray,
+    identity: np.ndarray,
     hinge: Hinge,
     prevalence: float,
     settings: Sequence[Setting],
@@ -171,38 +159,32 @@ def fit_settings(
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Weights (rank, n_settings), and the label that each setting used for each row.
 
-    The first len(positive) rows of `features` are the labelled ones. Stage 1 does not depend
-    on the λs, and one eigendecomposition serves every setting with the same assignment.
+    Rows with the same `identity` have the same features, and are solved as one. Stage 1 does
+    not depend on the λs, and settings with the same labels and λ1 share a factorisation.
     """
     n_rows, rank = features.shape
-    labelled = np.arange(n_rows) < len(positive)
-    count = positives_among(n_rows - len(positive), prevalence)
-    stage1 = LabelMeans(features, positive, hinge, count, tolerance)
-    by_costs = defaultdict(list)
-    for index, setting in enumerate(settings):
-        by_costs[setting.C1, setting.C2].append(index)
-    by_labels = defaultdict(list)
-    for C1, C2 in sorted(by_costs):
-        by_labels[np.append(positive, stage1.assign(C1, C2)).tobytes()].append((C1, C2))
+    stage1 = LabelMeans(features, y, hinge, prevalence, tolerance)
+    labels_of = {pair: stage1.assign(*pair).tobytes() for pair in sorted({s[:2] for s in settings})}
+    plan: dict[bytes, dict[float, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for index in sorted(range(len(settings)), key=settings.__getitem__):
+        plan[labels_of[settings[index][:2]]][settings[index].lambda1].append(index)
 
-    has_variance = any(setting.lambda1 for setting in settings)
-    moments = MarginMoments(features, hinge) if has_variance else None
+    squares = MarginSquares(features, hinge) if any(s.lambda1 for s in settings) else None
     weights = np.empty((rank, len(settings)))
-    used = [positive] * len(settings)
-    for key, pairs in by_labels.items():
+    for key, by_lambda1 in plan.items():
         labels = np.frombuffer(key, dtype=bool)
-        if moments is None:
-            Z, spectrum, basis = features, np.zeros(rank), np.eye(rank)
-        else:
-            spectrum, basis = eigh(moments.at(labels)[1], driver="evd", check_finite=False)
-            Z, spectrum = features @ basis, np.maximum(spectrum, 0)
-        mean = hinge.signed_costs(labels) @ Z / n_rows
-        for C1, C2 in pairs:
-            losses = hinge.losses(labels, labelled, C1, C2)
-            indices = sorted(by_costs[C1, C2], key=lambda i: (-settings[i][2], settings[i][3]))
-            w, v = np.zeros(rank), np.zeros(n_rows)
-            for index in indices:
-                _, _, lambda1, lambda2 = settings[index]
-                minimise(Z, 1 + 4 * lambda1 * spectrum, lambda2 * mean, losses, w, v, tolerance)
-                weights[:, index], used[index] = basis @ w, labels
-    return weights, used
+        counts = _multiplicities(4 * identity + 2 * (y >= 0) + labels)
+        mean = hinge.signed_costs(labels) @ features / n_rows
+        covariance = squares.at(labels) - np.outer(mean, mean) if squares else 0.0
+        states = {}
+        for lambda1 in sorted(by_lambda1, reverse=True):
+            solver = Solver(features, np.eye(rank) + 4 * lambda1 * covariance if lambda1 else None)
+            for index in by_lambda1[lambda1]:
+                C1, C2, _, lambda2 = settings[index]
+                if (C1, C2) not in states:
+                    losses = weighted(hinge.losses(labels, y >= 0, C1, C2), counts)
+                    states[C1, C2] = losses, np.zeros(rank), np.zeros(n_rows)
+                losses, w, v = states[C1, C2]
+                solver.solve(losses, lambda2 * mean, w, v, tolerance)
+                weights[:, index] = w
+    return weights, [np.frombuffer(labels_of[s[:2]], dtype=bool) for s in settings]

@@ -1,8 +1,8 @@
 """The convex solver: an augmented Lagrangian with semismooth Newton steps.
 
-It minimises ½ wᵀDw - b·w + Σ loss_i(f_i), where f = Zw and D is diagonal. Each loss is convex
+It minimises ½|w|² - b·w + Σ loss_i(f_i), where f = Zw. Each loss is convex
 and piecewise linear, with slope -LOW above its UPPER kink, -HIGH below its LOWER kink and
--MIDDLE between them. The dual v_i is minus that slope, and at the optimum Dw = b + Zᵀv.
+-MIDDLE between them. The dual v_i is minus that slope, and at the optimum w = b + Zᵀv.
 """
 
 import numpy as np
@@ -69,10 +69,10 @@ def _cholesky_solve(matrix: np.ndarray, x: np.ndarray) -> None:
 
 @compiled
 def _direction(
-    Z: np.ndarray, root: np.ndarray, sigma: np.ndarray, free: np.ndarray, gradient: np.ndarray
+    Z: np.ndarray, sigma: np.ndarray, free: np.ndarray, gradient: np.ndarray
 ) -> np.ndarray:
-    """Solve (D + Z_Fᵀ σ_F Z_F) dw = -gradient on its smaller side; `root` is D^-½."""
-    rank, count = len(root), 0
+    """Solve (I + Z_Fᵀ σ_F Z_F) dw = -gradient, by Woodbury's identity if few rows are free."""
+    rank, count = len(gradient), 0
     for i in range(len(free)):
         count += free[i]
     A = np.empty((count, rank))
@@ -81,11 +81,11 @@ def _direction(
         if free[i]:
             weight = np.sqrt(sigma[i])
             for j in range(rank):
-                A[k, j] = Z[i, j] * root[j] * weight
+                A[k, j] = Z[i, j] * weight
             k += 1
     dw = np.empty(rank)
     for j in range(rank):
-        dw[j] = -gradient[j] * root[j]
+        dw[j] = -gradient[j]
     if count >= rank:
         _cholesky_solve(np.dot(A.T, A), dw)
     elif count:
@@ -94,15 +94,12 @@ def _direction(
         for k in range(count):
             for j in range(rank):
                 dw[j] -= pull[k] * A[k, j]
-    for j in range(rank):
-        dw[j] *= root[j]
     return dw
 
 
 @compiled
 def minimise(
     Z: np.ndarray,
-    D: np.ndarray,
     b: np.ndarray,
     losses: np.ndarray,
     w: np.ndarray,
@@ -110,16 +107,14 @@ def minimise(
     stiffness: float,
     tolerance: float,
 ) -> int:
-    """Improve w and v in place until the duality gap is at most `tolerance` · ½ wᵀDw.
+    """Improve w and v in place until the duality gap is at most `tolerance` · ½|w|².
 
     Returns the number of Newton steps, which is MAX_STEPS if that was not reached.
     """
     n, rank = Z.shape
     f, pull = np.dot(Z, w), np.dot(v, Z)
     anchor, trial, sigma, df = np.empty(n), np.empty(n), np.empty(n), np.zeros(n)
-    root, gradient, free = np.empty(rank), np.empty(rank), np.empty(n, np.bool_)
-    for j in range(rank):
-        root[j] = 1 / np.sqrt(D[j])
+    gradient, free = np.empty(rank), np.empty(n, np.bool_)
     steps, step = 0, 0.0
     while True:
         for i in range(n):
@@ -138,9 +133,9 @@ def minimise(
                 moved += (v[i] - anchor[i]) ** 2 / sigma[i]
             residual = size = 0.0
             for j in range(rank):
-                gradient[j] = D[j] * w[j] - b[j] - pull[j]
-                residual += gradient[j] ** 2 / D[j]
-                size += D[j] * w[j] ** 2
+                gradient[j] = w[j] - b[j] - pull[j]
+                residual += gradient[j] ** 2
+                size += w[j] ** 2
             gap = residual / 2 + _complementarity(losses, f, v)
             if gap <= tolerance * size / 2 + 1e-18 or steps == MAX_STEPS:
                 return steps
@@ -148,12 +143,12 @@ def minimise(
                 break
 
             steps += 1
-            dw = _direction(Z, root, sigma, free, gradient)
+            dw = _direction(Z, sigma, free, gradient)
             df = np.dot(Z, dw)
             descent = curvature = 0.0
             for j in range(rank):
                 descent += gradient[j] * dw[j]
-                curvature += D[j] * dw[j] ** 2
+                curvature += dw[j] ** 2
             short, long, step = 0.0, 1.0, 1.0
             for attempt in range(40):
                 _duals(losses, anchor, sigma, f, df, step, trial, free)
@@ -174,4 +169,4 @@ def minimise(
                 w[j] += step * dw[j]
             for i in range(n):
                 f[i] += step * df[i]
-        stiffness = min(3 * stiffness, MAX_STIFFNESS)
+        stiffness = min((10 if steps - first == 1 else 3) * stiffness, MAX_STIFFNESS)

@@ -2,13 +2,14 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit
+from scipy.special import expit
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import Tags, check_random_state, get_tags
@@ -18,9 +19,9 @@ from mammo.errors import InputError
 from mammo.learn.base import (
     UNLABELLED,
     CostClassifier,
+    Fits,
     Learner,
     check_parameters,
-    labelled_first,
     one_thread,
     positive_share,
 )
@@ -28,7 +29,8 @@ from mammo.learn.calibration import Calibration, calibrate
 from mammo.learn.cisldm import CisLDM
 from mammo.learn.costs import DEFAULT_INTERVAL, Interval, constant_costs, cost_at, expected_cost
 from mammo.learn.expansion import Expansion
-from mammo.learn.folds import assign_folds, most_folds
+from mammo.learn.features import kernel_width
+from mammo.learn.folds import Split, checked_splits, stratified_splits
 from mammo.learn.selection import best_ranking, cheapest
 
 PAPER_VALUES = (0.01, 0.1, 1, 10, 100)
@@ -75,15 +77,16 @@ class IntervalSearch(CostClassifier):
         cost_interval: Interval = DEFAULT_INTERVAL,
         calibrate: bool = True,
         param_grid: Grid | None = None,
-        cv: int = 3,
+        cv: int | Iterable[Split] = 3,
         prevalence: float | None = None,
         scaling: str | None = "range",
         random_state: int | None = 0,
+        gamma_factor: float = 1.0,
     ) -> None:
         self.estimator = estimator
         self.cost_interval, self.calibrate, self.param_grid = cost_interval, calibrate, param_grid
         self.cv, self.prevalence, self.scaling = cv, prevalence, scaling
-        self.random_state = random_state
+        self.random_state, self.gamma_factor = random_state, gamma_factor
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -99,50 +102,50 @@ class IntervalSearch(CostClassifier):
         A held-out patient's unlabelled rows are held out too.
         """
         X, y = self._training_data(X, y)
-        learner, settings = self._candidates()
-        folds = self._folds(y, groups)
+        splits = self._splits(y, groups)
         self.prevalence_ = positive_share(y, self.prevalence)
         cost = cost_at(self.cost_interval, "mean")
         offset, scale = fit_scaling(X, self.scaling)
         X = _scaled(X, offset, scale) if self.scaling else X
+        learner, settings = self._candidates(X)
         reference = X[:: math.ceil(len(y) / REFERENCE_ROWS)]
+        held = [test[y[test] != UNLABELLED] for _, test in splits]
+        scored = np.concatenate([np.empty(0, dtype=np.intp), *held])
+        positive = y[scored] == 1
 
         with one_thread():
             train = learner._trainer(X, y)
-            scored = np.flatnonzero((y != UNLABELLED) & (folds >= 0))
-            scores = np.empty((len(scored), len(settings)))
-            for fold in range(folds.max() + 1):
-                fits = train(labelled_first(y, np.flatnonzero(folds != fold)), settings)
-                held = folds[scored] == fold
-                candidates = self._normalised(fits.expansion, reference)
-                scores[held] = candidates.decision_function(X[scored[held]])
+            folds = [self._normalised(train(rows, settings), reference) for rows, _ in splits]
+            kept, held_out = np.arange(len(settings)), np.empty(0)
+            if splits:
+                scores = np.vstack(
+                    [
+                        fold.decision_function(X[rows])
+                        for fold, rows in zip(folds, held, strict=True)
+                    ]
+                )
+                if self.calibrate:
+                    kept = best_ranking(scores, positive)
+                else:
+                    kept = cheapest(scores, positive, cost, self.prevalence_)
+                held_out = scores[:, kept].mean(axis=1)
+            fits = train(np.arange(len(y)), [settings[index] for index in kept])
+            final = self._normalised(fits, reference)
 
-            positive = y[scored] == 1
-            if not len(scored):
-                kept = np.arange(len(settings))
-            elif self.calibrate:
-                kept = best_ranking(scores, positive)
-            else:
-                kept = cheapest(scores, positive, cost, self.prevalence_)
-            fits = train(labelled_first(y, np.arange(len(y))), [settings[i] for i in kept])
-            model = self._normalised(fits.expansion, reference).averaged()
-
-        held_out = scores[:, kept].mean(axis=1)
-        self.threshold_ = 0.0
+        line, self.threshold_ = Calibration(1.0, 0.0), 0.0
         if self.calibrate:
-            line = Calibration(1.0, logit(self.prevalence_))
-            if len(scored):
-                line = calibrate(held_out, positive, self.prevalence_)
-            model, held_out = model.rescaled(line.slope, line.shift), line.log_odds(held_out)
-            self.threshold_ = -math.log(cost)
-        self.expansion_ = replace(model, offset=offset, scale=scale)
+            line, self.threshold_ = calibrate(held_out, positive, self.prevalence_), -math.log(cost)
+        self.expansion_, *self.fold_expansions_ = (
+            replace(model.rescaled(line.slope, line.shift), offset=offset, scale=scale)
+            for model in (final.averaged(), *(fold.averaged(kept) for fold in folds))
+        )
         self.rank_, self.residual_ = fits.rank, fits.residual
         self.selected_params_ = [
-            {name: settings[i][name] for name in learner.tunable} for i in kept
+            {name: settings[index][name] for name in learner.tunable} for index in kept
         ]
         self.cv_scores_ = np.full(len(y), np.nan)
-        self.cv_scores_[scored] = held_out
-        self._compare_with_constants(positive, held_out > self.threshold_, cost)
+        self.cv_scores_[scored] = line.log_odds(held_out)
+        self._compare_with_constants(positive, line.log_odds(held_out) > self.threshold_, cost)
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -154,12 +157,14 @@ class IntervalSearch(CostClassifier):
         """Probabilities of the two classes at `prevalence_`, (n_rows, 2)."""
         return expit(np.outer(self._scores(X), [-1, 1]))
 
-    def _candidates(self) -> tuple[Learner, list[dict[str, Any]]]:
+    def _candidates(self, X: Any) -> tuple[Learner, list[dict[str, Any]]]:
         learner = self._learner()
         for name in {"cost_interval", "prevalence"} & set(learner.get_params()):
             learner.set_params(**{name: getattr(self, name)})
         fixed = learner.get_params()
         check_parameters(fixed)
+        if fixed.get("gamma") is not None:
+            learner.set_params(gamma=self.gamma_factor * kernel_width(X, fixed["gamma"]))
         grid = self.param_grid
         if grid is None:
             grid = dict.fromkeys(learner.tunable, PAPER_VALUES)
@@ -172,31 +177,21 @@ class IntervalSearch(CostClassifier):
                     f"param_grid may vary {', '.join(learner.tunable)}, not {min(unknown)!r}"
                 )
             check_parameters(setting)
-        return learner, [fixed | setting for setting in settings]
+        return learner, [learner.get_params() | setting for setting in settings]
 
-    def _folds(self, y: np.ndarray, groups: Any) -> np.ndarray:
-        """Each row's fold, or -1 for a row that is never held out."""
+    def _splits(self, y: np.ndarray, groups: Any) -> list[Split]:
+        if not isinstance(self.cv, Integral):
+            return checked_splits(self.cv, y)
         seed = check_random_state(self.random_state).randint(2**31)
-        rows = np.arange(len(y))
-        if groups is None:
-            rows = np.flatnonzero(y != UNLABELLED)
-        elif (groups := np.asarray(groups)).shape != y.shape:
-            raise InputError(f"groups needs one entry for each of the {len(y)} rows of X")
-        folds = np.full(len(y), -1)
-        for n_folds in range(min(self.cv, most_folds(y, groups)), 1, -1):
-            dealt = assign_folds(y[rows], groups, n_folds, seed)
-            if most_folds(y[rows], dealt) >= 2:  # or some fold would train on one class
-                folds[rows] = dealt
-                break
-        return folds
+        return stratified_splits(y, groups, int(self.cv), seed)
 
-    def _normalised(self, candidates: Expansion, reference: Any) -> Expansion:
+    def _normalised(self, fits: Fits, reference: Any) -> Expansion:
         """Give every candidate the same spread, so that folds pool and ties average fairly."""
-        scores = candidates.decision_function(reference)
+        scores = fits.expansion.decision_function(reference)
         centre = scores.mean(axis=0) if self.calibrate else 0.0  # the sign rule needs its zero
         spread = np.sqrt(np.mean((scores - centre) ** 2, axis=0))
         slope = 1 / np.where(spread > 1e-6 * np.abs(scores).max(axis=0), spread, np.inf)
-        return candidates.rescaled(slope, -centre * slope)
+        return fits.expansion.rescaled(slope, -centre * slope)
 
     def _compare_with_constants(
         self, positive: np.ndarray, flagged: np.ndarray, cost: float
@@ -228,16 +223,19 @@ class CisLDMCV(IntervalSearch):
     calibrate : select by AUC, turn scores into log-odds and flag where that pays. False is the
         paper's rule: select by mean total cost and predict the sign.
     param_grid : values of C1, C2, lambda1 and lambda2; by default the paper's 625 settings.
-    cv : number of stratified folds; fewer if a class has fewer rows or groups.
+    cv : number of stratified folds; fewer if a class has fewer rows or groups. Or a list of
+        (train, test) row indices, which may include unlabelled rows.
     prevalence : positive share of the unlabelled rows and of the rows to come; by default that
         of the labelled ones.
     scaling : "range" maps each feature to [0, 1], "standard" to unit variance; None leaves it.
     random_state : seeds the folds.
+    gamma_factor : multiplies `gamma`, so 0.25 doubles the width that "scale" gives.
     gamma, fit_intercept, max_rank, rank_tol, tol : as in `CisLDM`.
 
     Attributes
     ----------
     expansion_ : the score of unscaled rows as plain arrays; if calibrated, their log-odds.
+    fold_expansions_ : the same, on the same scale, from each split's training rows alone.
     threshold_ : the value of that score above which a row is flagged.
     selected_params_ : the settings that tied for best. The model is their average.
     cv_scores_ : (n_rows,), out-of-fold scores on the scale of `expansion_`; NaN if unlabelled.
@@ -250,10 +248,11 @@ class CisLDMCV(IntervalSearch):
         cost_interval: Interval = DEFAULT_INTERVAL,
         calibrate: bool = True,
         param_grid: Grid | None = None,
-        cv: int = 3,
+        cv: int | Iterable[Split] = 3,
         prevalence: float | None = None,
         scaling: str | None = "range",
         random_state: int | None = 0,
+        gamma_factor: float = 1.0,
         gamma: float | str | None = "scale",
         fit_intercept: bool = True,
         max_rank: int = 500,
@@ -262,7 +261,8 @@ class CisLDMCV(IntervalSearch):
     ) -> None:
         self.cost_interval, self.calibrate, self.param_grid = cost_interval, calibrate, param_grid
         self.cv, self.prevalence, self.scaling = cv, prevalence, scaling
-        self.random_state, self.gamma, self.fit_intercept = random_state, gamma, fit_intercept
+        self.random_state, self.gamma_factor = random_state, gamma_factor
+        self.gamma, self.fit_intercept = gamma, fit_intercept
         self.max_rank, self.rank_tol, self.tol = max_rank, rank_tol, tol
 
     def _learner(self) -> Learner:

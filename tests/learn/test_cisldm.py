@@ -54,12 +54,12 @@ def test_stage_1_matches_the_oracle_and_ends_at_a_fixed_point(hinge, C1, C2, dup
     if duplicates:
         X[10:20] = X[20:30] = X[:10]
     features = gaussian_features(X, GAMMA, True, 50, 1e-11).values
-    stage = LabelMeans(features, y[:20] == 1, hinge, 9, 1e-10)
-    assigned = stage.assign(C1, C2)
+    stage = LabelMeans(features, y, hinge, 0.3, 1e-10)
+    labels = stage.assign(C1, C2)
     w = np.zeros(features.shape[1])
-    stage.solve(assigned, C1, C2, w, np.zeros(21))
+    stage.solve(labels, C1, C2, w, np.zeros(21))
 
-    labels = np.append(y[:20], assigned)
+    assigned = labels[20:]
     oracle = Statement(X, y, X[:0], GAMMA).label_means(labels, C1, C2, hinge.target, hinge.weight)
     assert_same_scores(features @ w, oracle)
     assert assigned.sum() == 9
@@ -68,10 +68,9 @@ def test_stage_1_matches_the_oracle_and_ends_at_a_fixed_point(hinge, C1, C2, dup
 
 def test_a_grid_gives_what_separate_fits_give():
     X, y, _ = blobs(gap=0.7)
-    X, y = X[np.argsort(-y)], -np.sort(-y)
     features = gaussian_features(X, GAMMA, True, 50, 1e-11).values
     settings = [Setting(*values) for values in product([0.01, 1, 100], repeat=4)]
-    problem = features, y[:20] == 1, Hinge(target=25), 0.3
+    problem = features, y, np.arange(50), Hinge(target=25), 0.3
     weights, labels = fit_settings(*problem, settings, 1e-10)
     assert len({each.tobytes() for each in labels}) > 1
     for index, setting in enumerate(settings):
