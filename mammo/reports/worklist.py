@@ -94,7 +94,7 @@ class _Tally:
         self.files[result.status] += 1
         if result.status != "ok":
             return
-        scanner = result.header.scanner or "Not recorded"
+        scanner = result.header.scanner or "Scanner not recorded"
         if scanner not in self.scanners and len(self.scanners) >= SCANNER_LIMIT:
             scanner = "Others"
         marks = sum(point.flags(cluster.score) for cluster in result.clusters)
@@ -107,9 +107,9 @@ def _limit_notes(tally: _Tally) -> Iterable[str]:
         yield f"Only the most suspicious images have pictures, {pictures.PICTURE_LIMIT:,} at most."
     for status, limit in LIST_LIMITS.items():
         if (count := tally.files[status]) > limit:
-            which = "most suspicious of" if status == "ok" else "first of"
+            which = f"{limit:,} most suspicious" if status == "ok" else f"first {limit:,}"
             kind = "analysed images" if status == "ok" else f"{status} files"
-            yield f"The {limit:,} {which} {count:,} {kind} are listed; results.csv has them all."
+            yield f"The {which} of {count:,} {kind} are listed; results.csv has them all."
 
 
 def _listed(out: Path, result: ImageResult, point: OperatingPoint, position: int) -> _Listed:
@@ -133,7 +133,7 @@ def _listed(out: Path, result: ImageResult, point: OperatingPoint, position: int
             "path": result.path,
             "size": (header.columns, header.rows),
             "spacing": header.spacing_mm,
-            "spacingSource": header.spacing_source,
+            "spacingEstimated": header.spacing_source == "estimated",
             "corrections": result.corrections,
             "picture": overview if names else "",
         }

@@ -140,6 +140,17 @@ def test_an_image_without_identifiers_gets_a_reason_and_never_reads_as_clear(tmp
     assert meaning(read(tmp_path), "111017").startswith("Not all algorithms succeeded")
 
 
+def test_a_malformed_number_in_the_source_is_left_out(tmp_path):
+    shutter = {"CenterOfCircularShutter": [300, 200], "RadiusOfCircularShutter": 1907}
+    result = dicom_result(tmp_path, 0, ShutterShape="CIRCULAR", **shutter)
+    write(tmp_path / "sound", [result])
+    assert read(tmp_path / "sound", "pr-1.dcm").RadiusOfCircularShutter == 1907
+    source = Path(result.path)
+    source.write_bytes(source.read_bytes().replace(b"1907", b"19x7", 1))
+    assert write(tmp_path, [result]) == {}
+    assert "ShutterShape" not in read(tmp_path, "pr-1.dcm")
+
+
 def test_a_study_uid_is_never_a_path(tmp_path):
     result = dicom_result(tmp_path, 0)
     result = replace(result, header=replace(result.header, study="../../escape"))

@@ -64,7 +64,7 @@ def test_past_the_limits_the_most_suspicious_stay_and_the_page_says_so(tmp_path,
     kept = {tmp_path / pictures.overview_name(f"/images/{n}") for n in (1, 2)}
     assert set(tmp_path.rglob("*.jpg")) == kept and len(list(tmp_path.rglob("*.png"))) == 2
     assert "3 most suspicious of 5 analysed images" in text
-    assert "1 first of 2 failed files" in text and "have pictures, 2 at most" in text
+    assert "first 1 of 2 failed files" in text and "have pictures, 2 at most" in text
     assert "80.0%" in text  # the flag rate counts unlisted images too
 
 

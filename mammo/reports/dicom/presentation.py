@@ -34,9 +34,10 @@ def presentation_states(sources: Sequence[Source], point: OperatingPoint) -> lis
     """One state for all the images, unless they differ in what a state can say only once."""
     groups: dict[tuple[str, str], tuple[Dataset, list[Source]]] = {}
     for source in sources:
-        if source.get("Rows") and source.get("Columns"):
+        header = source.result.header
+        if source.attributes and header.rows and header.columns:
             shared = _shared_pipeline(source)
-            key = source.result.header.sop_class, shared.to_json()
+            key = header.sop_class, shared.to_json()
             groups.setdefault(key, (shared, []))[1].append(source)
     return [_state(shared, members, point) for shared, members in groups.values()]
 
@@ -84,8 +85,8 @@ def _shared_pipeline(source: Source) -> Dataset:
         shared.RescaleType = "US"  # unspecified units
     shapes = valid_values(source.attributes, "ShutterShape")
     shapes = [shape for shape in shapes if shape in SHUTTER_ATTRIBUTES]
-    edges = {name: source.get(name) for shape in shapes for name in SHUTTER_ATTRIBUTES[shape]}
-    if edges and None not in edges.values():
+    edges = {name: source.integers(name) for shape in shapes for name in SHUTTER_ATTRIBUTES[shape]}
+    if edges and all(edges.values()):
         shared.update(item(ShutterShape=shapes, ShutterPresentationValue=0, **edges))
     return shared
 
@@ -129,12 +130,13 @@ def _first_lut(source: Source, keyword: str) -> Dataset | None:
 
 
 def _displayed_area(source: Source) -> Dataset:
+    header, aspect = source.result.header, source.integers("PixelAspectRatio")
     return item(
         ReferencedImageSequence=[source.reference()],
         DisplayedAreaTopLeftHandCorner=[1, 1],
-        DisplayedAreaBottomRightHandCorner=[source.get("Columns"), source.get("Rows")],
+        DisplayedAreaBottomRightHandCorner=[header.columns, header.rows],
         PresentationSizeMode="SCALE TO FIT",
-        PresentationPixelAspectRatio=source.get("PixelAspectRatio") or [1, 1],
+        PresentationPixelAspectRatio=aspect if len(aspect) == 2 and all(aspect) else [1, 1],
     )
 
 

@@ -36,11 +36,14 @@ class Source:
         return lenient(self.attributes, keyword)
 
     def numbers(self, keyword: str) -> list[float]:
-        """A decimal attribute's values, or none if any is no number."""
+        """A numeric attribute's values, or none if any is no number."""
         value = self.get(keyword)
         values = list(value) if isinstance(value, MultiValue) else [value]
-        sound = all(isinstance(part, float) and math.isfinite(part) for part in values)
+        sound = all(isinstance(part, int | float) and math.isfinite(part) for part in values)
         return [float(part) for part in values] if sound else []
+
+    def integers(self, keyword: str) -> list[int]:
+        return [round(value) for value in self.numbers(keyword)]
 
     def reference(self) -> Dataset:
         header = self.result.header
@@ -51,7 +54,8 @@ class Source:
 
 def item(**attributes: Any) -> Dataset:
     dataset = Dataset()
-    dataset.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
     return dataset
 
 

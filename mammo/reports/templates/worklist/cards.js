@@ -53,7 +53,7 @@ function callNormal() {
 function markFacts(image, mark) {
   const facts = [
     ["Probability", percent(mark.probability)],
-    ["Size", `${spacingIsEstimated(image) ? "≈" : ""}${mark.sizeMm.toFixed(1)} mm`],
+    ["Size", `${image.spacingEstimated ? "≈" : ""}${mark.sizeMm.toFixed(1)} mm`],
     ["Calcifications", String(mark.spots.length)],
     ["Break-even cost", costText(mark.breakEven)],
   ];

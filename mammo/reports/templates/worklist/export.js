@@ -22,7 +22,7 @@ function dataSetTables(standIn) {
   const markRows = [];
   for (const image of analysed) {
     // An estimate is left out, lest it pass for a measurement.
-    const spacing = spacingIsEstimated(image) ? "" : image.spacing;
+    const spacing = image.spacingEstimated ? "" : image.spacing;
     imageRows.push([image.path, image.patient ?? standIn(image), labelOf(image), spacing]);
     if (!reviewOf(image).finished) continue;
     for (const box of boxesJudged(image, "accept")) markRows.push([image.path, ...box, "cluster"]);

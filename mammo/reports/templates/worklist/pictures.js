@@ -44,7 +44,7 @@ function ruler(image, region, fontSize) {
   const fits = (mm) => mm * pixelsPerMm(image) < region.width / 4;
   const lengthMm = [50, 20, 10, 5, 2].find(fits) ?? 1;
   const [x, y] = [region.x + fontSize, region.y + region.height - fontSize];
-  const label = `${spacingIsEstimated(image) ? "about " : ""}${lengthMm} mm`;
+  const label = `${image.spacingEstimated ? "about " : ""}${lengthMm} mm`;
   return svg(
     "g",
     { class: "ruler" },

@@ -29,7 +29,8 @@ function imageFacts(image) {
   const facts = [image.view, image.patient && `patient ${image.patient}`, image.scanner];
   if (image.status === "ok") {
     const spacing = `${Number(image.spacing.toPrecision(3))} mm`;
-    facts.push(`${image.size.join(" × ")} pixels of ${spacing} (${image.spacingSource ?? "given"})`);
+    const caveat = image.spacingEstimated ? " (estimated from the image's size)" : "";
+    facts.push(`${image.size.join(" × ")} pixels of ${spacing}${caveat}`);
   }
   return [...facts, ...(image.corrections ?? [])].filter(Boolean).join(" · ");
 }

@@ -30,4 +30,3 @@ const state = {
 
 const isFlagged = (mark) => (state.cost === null ? mark.flagged : mark.breakEven < state.cost);
 const pixelsPerMm = (image) => 1 / image.spacing;
-const spacingIsEstimated = (image) => image.spacingSource?.startsWith("estimate");
