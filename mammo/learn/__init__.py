@@ -8,6 +8,17 @@ from typing import Any
 
 _MODULE_OF = {
     "CisLDM": "cisldm",
+    "CisSVM": "cisldm",
+    "CS4VM": "cisldm",
+    "LDM": "cisldm",
+    "LinearCisLDM": "linear",
+    "TSVM": "tsvm",
+    "SVM": "svm",
+    "CSSVM": "svm",
+    "CISVM": "svm",
+    "CODIS": "svm",
+    "Logistic": "baselines",
+    "Constant": "baselines",
     "CisLDMCV": "search",
     "IntervalSearch": "search",
 }

@@ -53,8 +53,8 @@ _RULES: dict[str, Rule] = {
     ),
     **dict.fromkeys(("prevalence", "rank_tol"), _or_none(("between 0 and 1", _between(0, 1)))),
     **dict.fromkeys(("fit_intercept", "calibrate", "flag"), _one_of(True, False)),
-    **dict.fromkeys(("epochs", "n_draws"), _whole(1)),
-    "max_rank": _or_none(_whole(1)),
+    **dict.fromkeys(("max_rank", "epochs"), _or_none(_whole(1))),
+    "n_draws": _whole(1),
     "gamma": (
         "a positive number, 'scale' or None (linear)",
         lambda value: value in ("scale", None) or _positive(value),
@@ -136,7 +136,7 @@ class Fits:
 
     expansion: Expansion  # with a column for each
     labels: Sequence[np.ndarray] = ()  # if semi-supervised: each one's label for each row
-    rank: int | None = None
+    rank: int = 0
     residual: float = 0.0
 
 
@@ -153,18 +153,30 @@ class Learner(CostClassifier, ABC):
     """An estimator that can share work between the folds and settings of a search."""
 
     tunable: tuple[str, ...]  # the parameters that a setting may give
+    semi_supervised = True
 
     @abstractmethod
     def _trainer(self, X: Any, y: np.ndarray) -> Trainer:
         """Do the work that needs no labels, and return what does the rest."""
 
+    def _assumed_cost(self) -> float:
+        """The cost of a miss at which the method judges its settings; 1 is cost-blind."""
+        return 1.0
+
+    def _prepare(self, X: Any, y: np.ndarray) -> Trainer:
+        if self.semi_supervised:
+            return self._trainer(X, y)
+        known = np.flatnonzero(y != UNLABELLED)
+        train = self._trainer(X[known], y[known])
+        return lambda rows, settings: train(np.flatnonzero(np.isin(known, rows)), settings)
+
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to X, (n_rows, n_features), and y, (n_rows,), of 1, 0 and -1 (unlabelled)."""
         X, y = self._training_data(X, y)
         with one_thread():
-            fits = self._trainer(X, y)(np.arange(len(y)), [self.get_params()])
+            fits = self._prepare(X, y)(np.arange(len(y)), [self.get_params()])
         self.expansion_ = fits.expansion.averaged()
         self.rank_, self.residual_ = fits.rank, fits.residual
-        if fits.labels:
+        if self.semi_supervised:
             self.transduction_ = self.classes_[fits.labels[0].astype(np.intp)]
         return self

@@ -1,6 +1,5 @@
 """cisLDM, and the methods that are special cases of its two stages."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,21 +13,35 @@ from mammo.learn.features import (
     linear_features,
     row_identities,
 )
-from mammo.learn.formulation import Hinge, Setting, fit_settings
+from mammo.learn.formulation import Hinge, Setting, TrainingSet, fit_settings
 from mammo.learn.solver import take_rows
 
 EXACT_UP_TO = 1000  # rows
 
 
-class LowRankLearner(Learner):
-    """A method that works on explicit kernel features, which every fold and setting share."""
+class TwoStageLearner(Learner):
+    """A method on explicit kernel features, which every fold and setting share."""
 
+    cost_interval: Interval
     gamma: float | str | None
     fit_intercept: bool
+    prevalence: float | None
     max_rank: int | None
     rank_tol: float | None
+    tol: float
+    _fit_settings = staticmethod(fit_settings)
 
-    def _features(self, X: np.ndarray, gamma: float | None) -> Features:
+    def _assumed_cost(self) -> float:
+        return cost_at(self.cost_interval, "mean")
+
+    def _hinge(self) -> Hinge:
+        return Hinge(target=cost_at(self.cost_interval, "max"))
+
+    def _setting(self, given: Parameters) -> Setting:
+        return Setting(*(float(given.get(name, 0)) for name in Setting._fields))
+
+    def _features(self, X: np.ndarray) -> Features:
+        gamma = kernel_width(X, self.gamma)
         if gamma is None:
             return linear_features(X, self.fit_intercept)
         max_rank, tolerance = (EXACT_UP_TO, 1e-12) if len(X) <= EXACT_UP_TO else (500, 1e-5)
@@ -36,28 +49,14 @@ class LowRankLearner(Learner):
             X, gamma, self.fit_intercept, self.max_rank or max_rank, self.rank_tol or tolerance
         )
 
-
-class TwoStageLearner(LowRankLearner):
-    prevalence: float | None
-    tol: float
-
-    @abstractmethod
-    def _hinge(self) -> Hinge: ...
-
-    def _setting(self, given: Parameters) -> Setting:
-        return Setting(*(float(given.get(name, 0)) for name in Setting._fields))
-
     def _trainer(self, X: np.ndarray, y: np.ndarray) -> Trainer:
-        features = self._features(X, kernel_width(X, self.gamma))
+        features = self._features(X)
         identity, prevalence = row_identities(X), positive_share(y, self.prevalence)
 
         def train(rows: np.ndarray, settings: Sequence[Parameters]) -> Fits:
-            weights, labels = fit_settings(
-                features.values if len(rows) == len(y) else take_rows(features.values, rows),
-                y[rows],
-                identity[rows],
-                self._hinge(),
-                prevalence,
+            values = features.values if len(rows) == len(y) else take_rows(features.values, rows)
+            weights, labels = self._fit_settings(
+                TrainingSet(values, y[rows], identity[rows], self._hinge(), prevalence),
                 [self._setting(given) for given in settings],
                 self.tol,
             )
@@ -113,5 +112,83 @@ class CisLDM(TwoStageLearner):
         self.gamma, self.fit_intercept, self.prevalence = gamma, fit_intercept, prevalence
         self.max_rank, self.rank_tol, self.tol = max_rank, rank_tol, tol
 
+
+class CisSVM(TwoStageLearner):
+    """`CisLDM` without the margin distribution: lambda1 = lambda2 = 0."""
+
+    tunable = ("C1", "C2")
+
+    def __init__(
+        self,
+        cost_interval: Interval = DEFAULT_INTERVAL,
+        C1: float = 1,
+        C2: float = 1,
+        gamma: float | str | None = "scale",
+        fit_intercept: bool = True,
+        prevalence: float | None = None,
+        max_rank: int | None = None,
+        rank_tol: float | None = None,
+        tol: float = 1e-10,
+    ) -> None:
+        self.cost_interval, self.C1, self.C2 = cost_interval, C1, C2
+        self.gamma, self.fit_intercept, self.prevalence = gamma, fit_intercept, prevalence
+        self.max_rank, self.rank_tol, self.tol = max_rank, rank_tol, tol
+
+
+class CS4VM(TwoStageLearner):
+    """Cost-sensitive semi-supervised SVM: the cost weights the positives' hinge loss.
+
+    It assumes that the true cost is the interval's "min", "mean" or "max", as `cost` says.
+    The other parameters are those of `CisLDM`.
+    """
+
+    tunable = ("C1", "C2")
+
+    def __init__(
+        self,
+        cost_interval: Interval = DEFAULT_INTERVAL,
+        cost: str = "mean",
+        C1: float = 1,
+        C2: float = 1,
+        gamma: float | str | None = "scale",
+        fit_intercept: bool = True,
+        prevalence: float | None = None,
+        max_rank: int | None = None,
+        rank_tol: float | None = None,
+        tol: float = 1e-10,
+    ) -> None:
+        self.cost_interval, self.cost, self.C1, self.C2 = cost_interval, cost, C1, C2
+        self.gamma, self.fit_intercept, self.prevalence = gamma, fit_intercept, prevalence
+        self.max_rank, self.rank_tol, self.tol = max_rank, rank_tol, tol
+
+    def _assumed_cost(self) -> float:
+        return cost_at(self.cost_interval, self.cost)
+
     def _hinge(self) -> Hinge:
-        return Hinge(target=cost_at(self.cost_interval, "max"))
+        return Hinge(weight=self._assumed_cost())
+
+
+class LDM(TwoStageLearner):
+    """Large margin distribution machine: `CisLDM` at cost 1, on the labelled rows alone."""
+
+    tunable = ("C", "lambda1", "lambda2")
+    semi_supervised = False
+    cost_interval, prevalence = (1, 1), None
+
+    def __init__(
+        self,
+        C: float = 1,
+        lambda1: float = 1,
+        lambda2: float = 1,
+        gamma: float | str | None = "scale",
+        fit_intercept: bool = True,
+        max_rank: int | None = None,
+        rank_tol: float | None = None,
+        tol: float = 1e-10,
+    ) -> None:
+        self.C, self.lambda1, self.lambda2 = C, lambda1, lambda2
+        self.gamma, self.fit_intercept = gamma, fit_intercept
+        self.max_rank, self.rank_tol, self.tol = max_rank, rank_tol, tol
+
+    def _setting(self, given: Parameters) -> Setting:
+        return super()._setting({**given, "C1": given["C"]})

@@ -7,10 +7,13 @@ Stage 2 optimises the margin distribution at that assignment (Eq. 22).
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from mammo.learn.coordinate import descend
 from mammo.learn.solver import Solver, take_rows, weighted
 
 MAX_ALTERNATIONS = 50
@@ -58,12 +61,6 @@ class Hinge:
         return np.where(positive, self.cost, -1.0)
 
 
-def positives_among(n_unlabelled: int, prevalence: float) -> int:
-    """u₊: the balance constraint, leaving both label means defined where it can."""
-    count = round(prevalence * n_unlabelled)
-    return min(max(count, 1), n_unlabelled - 1) if n_unlabelled > 1 else count
-
-
 def highest(scores: np.ndarray, count: int) -> np.ndarray:
     """Mark the `count` highest scores; among equals, the first ones."""
     if count == 0:
@@ -74,55 +71,90 @@ def highest(scores: np.ndarray, count: int) -> np.ndarray:
     return marked
 
 
-class LabelMeans:
-    """Stage 1 on one training set; y is 1, 0 or -1 (unlabelled)."""
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    features: Any  # Φ, (n_rows, rank); stage 1 also takes a linear operator
+    y: np.ndarray  # 1, 0 or -1 (unlabelled)
+    identity: np.ndarray  # rows with the same number have the same features
+    hinge: Hinge
+    prevalence: float
 
-    def __init__(
-        self, features: np.ndarray, y: np.ndarray, hinge: Hinge, prevalence: float, tolerance: float
-    ) -> None:
-        self.features, self.y, self.hinge, self.tolerance = features, y, hinge, tolerance
-        self.unlabelled, labelled = np.flatnonzero(y < 0), np.flatnonzero(y >= 0)
-        self.count = positives_among(len(self.unlabelled), prevalence)
-        # Eliminating ρ leaves one more hinge, on m₋ + m₊ / c, which takes the last row.
-        self.rows = np.zeros((len(labelled) + 1, features.shape[1]))
-        self.rows[:-1] = take_rows(features, labelled)
-        self.positive = np.append(y[labelled] == 1, True)
-        self.total = (y < 0).astype(float) @ features
+    @cached_property
+    def unlabelled(self) -> np.ndarray:
+        return np.flatnonzero(self.y < 0)
+
+    @property
+    def n_assigned(self) -> int:
+        """u₊: the balance constraint, leaving both label means defined where it can."""
+        total = len(self.unlabelled)
+        count = round(self.prevalence * total)
+        return min(max(count, 1), total - 1) if total > 1 else count
+
+    def labels_by(self, w: np.ndarray) -> np.ndarray:
+        """Whether each row counts as positive: its label, or being among the u₊ best scored."""
+        labels = self.y == 1
+        labels[self.unlabelled] = highest((self.features @ w)[self.unlabelled], self.n_assigned)
+        return labels
+
+    def multiplicities(self, labels: np.ndarray) -> np.ndarray:
+        """How many rows are alike in every way, at the first of them; 0 at the others."""
+        keys = 4 * self.identity + 2 * (self.y >= 0) + labels
+        _, first, counts = np.unique(keys, return_index=True, return_counts=True)
+        return np.bincount(first, counts, len(keys))
+
+
+class LabelMeans:
+    """Stage 1. `labelled_rows` are the features of the labelled rows, in order."""
+
+    def __init__(self, data: TrainingSet, labelled_rows: Any, tolerance: float) -> None:
+        self.data, self.labelled_rows, self.tolerance = data, labelled_rows, tolerance
+        # Eliminating ρ leaves one more hinge, on m₋ + m₊ / c, which takes a last row.
+        self.positive = np.append(data.y[data.y >= 0] == 1, True)
+        self.total = (data.y < 0).astype(float) @ data.features
         self.supervised: dict[float, tuple[np.ndarray, np.ndarray]] = {}
 
     def assign(self, C1: float, C2: float) -> np.ndarray:
         """Whether each row counts as positive, alternating from the labelled-only fit."""
-        if not len(self.unlabelled):
-            return self.y == 1
+        data = self.data
+        if not len(data.unlabelled):
+            return data.y == 1
         if C1 not in self.supervised:
-            w, v = np.zeros(self.rows.shape[1]), np.zeros(len(self.rows))
-            self._solve(C1, 0.0, np.zeros_like(w), w, v)
+            w, v = np.zeros_like(self.total), np.zeros(len(self.positive))
+            self._solve(C1, 0.0, np.zeros_like(w), np.zeros_like(w), w, v)
             self.supervised[C1] = w, v
         w, v = (start.copy() for start in self.supervised[C1])
-        labels = self._labels(w)
-        for _ in range(MAX_ALTERNATIONS if len(self.unlabelled) > 1 else 0):
+        labels = data.labels_by(w)
+        for _ in range(MAX_ALTERNATIONS if len(data.unlabelled) > 1 else 0):
             self.solve(labels, C1, C2, w, v)
-            previous, labels = labels, self._labels(w)
+            previous, labels = labels, data.labels_by(w)
             if np.array_equal(previous, labels):
                 break
         return labels
 
     def solve(self, labels: np.ndarray, C1: float, C2: float, w: np.ndarray, v: np.ndarray) -> None:
         """Eq. 15 at fixed labels, in place from the start (w, v)."""
-        positive_sum = (labels & (self.y < 0)).astype(float) @ self.features
-        negative_mean = (self.total - positive_sum) / (len(self.unlabelled) - self.count)
-        self.rows[-1] = negative_mean + positive_sum / (self.count * self.hinge.cost)
-        self._solve(C1, C2, -C2 * negative_mean, w, v)
+        data = self.data
+        positive_sum = (labels & (data.y < 0)).astype(float) @ data.features
+        negative_mean = (self.total - positive_sum) / (len(data.unlabelled) - data.n_assigned)
+        last_row = negative_mean + positive_sum / (data.n_assigned * data.hinge.cost)
+        self._solve(C1, C2, last_row, -C2 * negative_mean, w, v)
 
-    def _labels(self, w: np.ndarray) -> np.ndarray:
-        labels = self.y == 1
-        labels[self.unlabelled] = highest((self.features @ w)[self.unlabelled], self.count)
-        return labels
-
-    def _solve(self, C1: float, C2: float, b: np.ndarray, w: np.ndarray, v: np.ndarray) -> None:
-        losses = self.hinge.losses(self.positive, np.ones_like(self.positive), C1, C2)
+    def _solve(
+        self,
+        C1: float,
+        C2: float,
+        last_row: np.ndarray,
+        b: np.ndarray,
+        w: np.ndarray,
+        v: np.ndarray,
+    ) -> None:
+        losses = self.data.hinge.losses(self.positive, np.ones_like(self.positive), C1, C2)
         losses[:, -1] = 0, -1, 0, C2, C2
-        Solver(self.rows).solve(losses, b, w, v, self.tolerance)
+        if sparse.issparse(self.labelled_rows):
+            rows = sparse.vstack([self.labelled_rows, sparse.csr_array(last_row[None])], "csr")
+            w[:] = descend(rows, losses, b, v, self.tolerance)
+        else:
+            Solver(np.vstack([self.labelled_rows, last_row])).solve(losses, b, w, v, self.tolerance)
 
 
 class MarginSquares:
@@ -142,28 +174,17 @@ class MarginSquares:
         return self.total / len(labels)
 
 
-def _multiplicities(keys: np.ndarray) -> np.ndarray:
-    """How often each key occurs, at its first occurrence; 0 at the others."""
-    _, first, counts = np.unique(keys, return_index=True, return_counts=True)
-    return np.bincount(first, counts, len(keys))
-
-
 def fit_settings(
-    features: np.ndarray,
-    y: np.ndarray,
-    identity: np.ndarray,
-    hinge: Hinge,
-    prevalence: float,
-    settings: Sequence[Setting],
-    tolerance: float,
+    data: TrainingSet, settings: Sequence[Setting], tolerance: float
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Weights (rank, n_settings), and the label that each setting used for each row.
 
-    Rows with the same `identity` have the same features, and are solved as one. Stage 1 does
-    not depend on the λs, and settings with the same labels and λ1 share a factorisation.
+    Stage 1 does not depend on the λs, and settings with the same labels and λ1 share a
+    factorisation. Each solve starts from the last one with its C1 and C2.
     """
+    features, y, hinge = data.features, data.y, data.hinge
     n_rows, rank = features.shape
-    stage1 = LabelMeans(features, y, hinge, prevalence, tolerance)
+    stage1 = LabelMeans(data, take_rows(features, np.flatnonzero(y >= 0)), tolerance)
     labels_of = {pair: stage1.assign(*pair).tobytes() for pair in sorted({s[:2] for s in settings})}
     plan: dict[bytes, dict[float, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index in sorted(range(len(settings)), key=settings.__getitem__):
@@ -173,7 +194,7 @@ def fit_settings(
     weights = np.empty((rank, len(settings)))
     for key, by_lambda1 in plan.items():
         labels = np.frombuffer(key, dtype=bool)
-        counts = _multiplicities(4 * identity + 2 * (y >= 0) + labels)
+        counts = data.multiplicities(labels)
         mean = hinge.signed_costs(labels) @ features / n_rows
         covariance = squares.at(labels) - np.outer(mean, mean) if squares else 0.0
         states = {}

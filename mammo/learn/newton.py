@@ -38,7 +38,7 @@ def _duals(
 
 
 @compiled
-def _complementarity(losses: np.ndarray, f: np.ndarray, v: np.ndarray) -> float:
+def complementarity(losses: np.ndarray, f: np.ndarray, v: np.ndarray) -> float:
     """The losses' part of the duality gap."""
     gap = 0.0
     for i in range(len(f)):
@@ -136,7 +136,7 @@ def minimise(
                 gradient[j] = w[j] - b[j] - pull[j]
                 residual += gradient[j] ** 2
                 size += w[j] ** 2
-            gap = residual / 2 + _complementarity(losses, f, v)
+            gap = residual / 2 + complementarity(losses, f, v)
             if gap <= tolerance * size / 2 + 1e-18 or steps == MAX_STEPS:
                 return steps
             if steps > first and residual <= 0.1 * moved:

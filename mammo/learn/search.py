@@ -35,6 +35,8 @@ from mammo.learn.selection import best_ranking, cheapest
 
 PAPER_VALUES = (0.01, 0.1, 1, 10, 100)
 REFERENCE_ROWS = 1000
+# Choosing among settings needs less precision than reproducing one.
+SEARCH_PRECISION: dict[str, Any] = {"max_rank": 500, "rank_tol": 1e-6, "tol": 1e-6}
 
 Grid = Mapping[str, Sequence[float]] | Sequence[Mapping[str, Sequence[float]]]
 
@@ -104,17 +106,17 @@ class IntervalSearch(CostClassifier):
         X, y = self._training_data(X, y)
         splits = self._splits(y, groups)
         self.prevalence_ = positive_share(y, self.prevalence)
-        cost = cost_at(self.cost_interval, "mean")
         offset, scale = fit_scaling(X, self.scaling)
         X = _scaled(X, offset, scale) if self.scaling else X
         learner, settings = self._candidates(X)
+        cost = cost_at(self.cost_interval, "mean") if self.calibrate else learner._assumed_cost()
         reference = X[:: math.ceil(len(y) / REFERENCE_ROWS)]
         held = [test[y[test] != UNLABELLED] for _, test in splits]
         scored = np.concatenate([np.empty(0, dtype=np.intp), *held])
         positive = y[scored] == 1
 
         with one_thread():
-            train = learner._trainer(X, y)
+            train = learner._prepare(X, y)
             folds = [self._normalised(train(rows, settings), reference) for rows, _ in splits]
             kept, held_out = np.arange(len(settings)), np.empty(0)
             if splits:
@@ -163,8 +165,8 @@ class IntervalSearch(CostClassifier):
             learner.set_params(**{name: getattr(self, name)})
         fixed = learner.get_params()
         check_parameters(fixed)
-        if fixed.get("gamma") is not None:
-            learner.set_params(gamma=self.gamma_factor * kernel_width(X, fixed["gamma"]))
+        if gamma := kernel_width(X, fixed.get("gamma")):
+            learner.set_params(gamma=self.gamma_factor * gamma)
         grid = self.param_grid
         if grid is None:
             grid = dict.fromkeys(learner.tunable, PAPER_VALUES)
@@ -255,9 +257,9 @@ class CisLDMCV(IntervalSearch):
         gamma_factor: float = 1.0,
         gamma: float | str | None = "scale",
         fit_intercept: bool = True,
-        max_rank: int = 500,
-        rank_tol: float | None = 1e-6,
-        tol: float = 1e-6,
+        max_rank: int | None = SEARCH_PRECISION["max_rank"],
+        rank_tol: float | None = SEARCH_PRECISION["rank_tol"],
+        tol: float = SEARCH_PRECISION["tol"],
     ) -> None:
         self.cost_interval, self.calibrate, self.param_grid = cost_interval, calibrate, param_grid
         self.cv, self.prevalence, self.scaling = cv, prevalence, scaling

@@ -91,11 +91,15 @@ class Solver:
         )
         w[:], v[rows] = white if self.inverse is None else white @ self.inverse, duals
         if steps == newton.MAX_STEPS:
-            warnings.warn(
-                "the solver stopped short of `tol`; scale the features or lower C1 and C2",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+            warn_unconverged()
+
+
+def warn_unconverged() -> None:
+    warnings.warn(
+        "the solver stopped short of `tol`; scale the features or lower C1 and C2",
+        ConvergenceWarning,
+        stacklevel=2,
+    )
 
 
 def take_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:

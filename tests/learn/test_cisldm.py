@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from mammo.errors import InputError
 from mammo.learn import CisLDM
 from mammo.learn.features import gaussian_features
-from mammo.learn.formulation import Hinge, LabelMeans, Setting, fit_settings, highest
+from mammo.learn.formulation import Hinge, LabelMeans, Setting, TrainingSet, fit_settings, highest
 from tests.learn.problems import Statement, assert_same_scores, blobs
 
 GAMMA = 0.2
@@ -54,7 +54,7 @@ def test_stage_1_matches_the_oracle_and_ends_at_a_fixed_point(hinge, C1, C2, dup
     if duplicates:
         X[10:20] = X[20:30] = X[:10]
     features = gaussian_features(X, GAMMA, True, 50, 1e-11).values
-    stage = LabelMeans(features, y, hinge, 0.3, 1e-10)
+    stage = LabelMeans(TrainingSet(features, y, np.arange(50), hinge, 0.3), features[:20], 1e-10)
     labels = stage.assign(C1, C2)
     w = np.zeros(features.shape[1])
     stage.solve(labels, C1, C2, w, np.zeros(21))
@@ -70,11 +70,11 @@ def test_a_grid_gives_what_separate_fits_give():
     X, y, _ = blobs(gap=0.7)
     features = gaussian_features(X, GAMMA, True, 50, 1e-11).values
     settings = [Setting(*values) for values in product([0.01, 1, 100], repeat=4)]
-    problem = features, y, np.arange(50), Hinge(target=25), 0.3
-    weights, labels = fit_settings(*problem, settings, 1e-10)
+    problem = TrainingSet(features, y, np.arange(50), Hinge(target=25), 0.3)
+    weights, labels = fit_settings(problem, settings, 1e-10)
     assert len({each.tobytes() for each in labels}) > 1
     for index, setting in enumerate(settings):
-        alone, (own_labels,) = fit_settings(*problem, [setting], 1e-10)
+        alone, (own_labels,) = fit_settings(problem, [setting], 1e-10)
         assert np.array_equal(labels[index], own_labels)
         assert_same_scores(features @ weights[:, index], features @ alone[:, 0])
 
