@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+STATE_FOLDER = ".mammo"  # marks a folder of our own output
+
 
 def walk(folder: Path, exclude: Path | None = None) -> Iterator[Path]:
     """Yield every file under `folder` but those under `exclude`, depth first and by name.
 
-    A folder that cannot be listed is yielded itself, so that reading it reports the cause.
+    A folder that cannot be listed, or holds the output of an earlier run, is yielded itself,
+    so that reading it reports the cause.
     A link to a folder is followed only where it leads to files not listed otherwise.
     """
     root = folder.resolve()
@@ -21,9 +24,15 @@ def walk(folder: Path, exclude: Path | None = None) -> Iterator[Path]:
         elif real not in seen:
             seen.add(real)
             try:
-                pending.extend(reversed(list(_children(path, real, root))))
+                children = list(_children(path, real, root))
             except OSError:
                 yield path
+                continue
+            kept = [child for child in children if child[0].name != STATE_FOLDER]
+            if len(kept) < len(children) and real != root:
+                yield path
+            else:
+                pending.extend(reversed(kept))
 
 
 def _children(folder: Path, real: Path, root: Path) -> Iterator[tuple[Path, Path | None]]:

@@ -1,10 +1,124 @@
-"""Whether a picture is a negative."""
+"""Whether a picture is a negative, going by which side of the skin line the air is on.
 
+Brightness alone cannot tell: frames, film edges and labels are as bright and flat as inverted
+air. But their borders run along the axes, while the skin line runs obliquely and bulges into
+the air. The two measures below change sign when the picture is inverted; their thresholds
+lean towards leaving it alone.
+"""
+
+from collections.abc import Iterator
+
+import cv2
 import numpy as np
 
-from mammo.images.sampling import strided_sample
+from mammo.images.sampling import sampling_step, strided_sample
+
+GRID = 64  # cells along the longer side
+CELL = 4  # samples along a side of a cell, whose mean averages film grain away
+FEWEST_CELLS = 12
+WHOLE_MAMMOGRAM_MM = 140.0
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+# Greys are in fractions of the picture's range, lengths in cells.
+FLAT_RANGE = 0.025
+AIR_TOLERANCE = 0.05
+SHORTEST_ARC = 7  # a frame's corner is oblique too, but over a shorter stretch
+GENTLEST_SLOPE = 0.004
 
 
-def air_is_bright(pixels: np.ndarray) -> bool:
+def air_is_bright(pixels: np.ndarray, spacing_mm: float) -> bool:
+    picture = _inside_frame(pixels)
+    cell_pixels = max(max(picture.shape) / GRID, CELL)
+    rows, columns = (round(size / cell_pixels) for size in picture.shape)
+    if min(rows, columns) < FEWEST_CELLS:
+        return False
+    cells = _cell_means(picture, rows, columns)
+    spread = cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, NEIGHBOURS)
+    skin_line = _skin_line(1 - cells, spread) - _skin_line(cells, spread)
+    flat_area = _flat_area(cells, spread)
+    if max(pixels.shape) * spacing_mm >= WHOLE_MAMMOGRAM_MM:
+        return skin_line > 1 or (flat_area > 0.005 and skin_line + flat_area > 0.33)
+    # In a crop, smooth muscle or dense tissue can pass for air, so the case must be plain.
+    return skin_line > 0.6 and flat_area > 0.2
+
+
+def _inside_frame(pixels: np.ndarray) -> np.ndarray:
+    """Cut off the widest even border of one value."""
     sample = strided_sample(pixels)
-    return bool(np.mean(sample == sample.max()) > 0.3 and np.mean(sample == sample.min()) < 0.05)
+    inside = sample != sample[0, 0]
+    rows, columns = inside.any(axis=1), inside.any(axis=0)
+    width = min(int(line.argmax()) for line in (rows, rows[::-1], columns, columns[::-1]))
+    margin = (width + 1) * sampling_step(pixels)
+    return pixels[margin:-margin, margin:-margin] if width else pixels
+
+
+def _cell_means(picture: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    sample = cv2.resize(picture, (columns * CELL, rows * CELL), interpolation=cv2.INTER_NEAREST)
+    means = cv2.resize(sample.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
+    return (means - means.min()) / (np.ptp(means) or np.float32(1))
+
+
+def _skin_line(cells: np.ndarray, spread: np.ndarray) -> float:
+    """The evidence for dark air: about 1 for a whole breast, and 0 for none.
+
+    It is the length of the oblique border between a flat region and a brighter, rougher one,
+    relative to the latter's size, times the share of the border's chords that cross the latter.
+    """
+    flat = spread < FLAT_RANGE
+    roughness = np.abs(cv2.Sobel(cells, -1, 1, 1))
+    best = 0.0
+    for level in _flat_levels(cells[flat], cells.size):
+        body, darker = cells > level + AIR_TOLERANCE, cells < level - AIR_TOLERANCE
+        air = ~body & ~darker
+        inner_body, inner_air = _shrink(body), _shrink(air)
+        if inner_air.mean() < 0.02 or np.mean(_shrink(darker) & ~flat) > air.mean() / 4:
+            continue
+        y, x = np.nonzero(_oblique_border(body, air))
+        step = len(y) // 48 + 1
+        midpoints = tuple((along[::step, None] + along[::step]) // 2 for along in (y, x))
+        crossing = inner_body[midpoints]
+        if crossing.sum() < 3:
+            continue
+        if np.median(roughness[midpoints][crossing]) > 1.5 * np.median(roughness[inner_air]):
+            bulge = crossing.mean() - 0.3 * air[midpoints].mean()
+            best = max(best, float(bulge * len(y) / np.sqrt(inner_body.sum())))
+    return best
+
+
+def _flat_levels(flat_greys: np.ndarray, n_cells: int) -> Iterator[float]:
+    """The three darkest greys that a good part of the picture has evenly."""
+    bins = (flat_greys * 31.99).astype(int)
+    counts = np.bincount(bins + 1, minlength=34)
+    below, own, above = counts[:-2], counts[1:-1], counts[2:]
+    peaks = (own >= below) & (own > above) & (own + np.maximum(below, above) > 0.02 * n_cells)
+    for peak in np.flatnonzero(peaks)[:3]:
+        yield float(np.median(flat_greys[np.abs(bins - peak) <= 1]))
+
+
+def _oblique_border(body: np.ndarray, air: np.ndarray) -> np.ndarray:
+    across, down = _slopes(body.astype(np.float32), sigma=1.5)
+    steepest = np.maximum(across, down)
+    border = body & ~_shrink(~air) & (np.minimum(across, down) > steepest / 4) & (steepest > 0.12)
+    _, arcs, boxes, _ = cv2.connectedComponentsWithStats(border.view(np.uint8))
+    is_long = boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) >= SHORTEST_ARC
+    return border & is_long[arcs]
+
+
+def _flat_area(cells: np.ndarray, spread: np.ndarray) -> float:
+    """The share of the picture that is flat and brighter than tissue, less flat and darker."""
+    across, down = _slopes(cells, sigma=1)
+    oblique = np.minimum(across, down) > 0.3 * np.maximum(across, down)
+    tissue = oblique & (np.hypot(across, down) > GENTLEST_SLOPE)
+    if not tissue.any():
+        return 0.0
+    flat = spread < np.median(spread[tissue]) / 5
+    return float(np.sign(cells[flat] - np.median(cells[tissue])).sum() / cells.size)
+
+
+def _slopes(cells: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
+    smooth = cv2.GaussianBlur(cells, (int(4 * sigma) + 1,) * 2, sigma)
+    return np.abs(cv2.Sobel(smooth, -1, 1, 0)) / 8, np.abs(cv2.Sobel(smooth, -1, 0, 1)) / 8
+
+
+def _shrink(mask: np.ndarray) -> np.ndarray:
+    return cv2.erode(mask.view(np.uint8), NEIGHBOURS).view(bool)

@@ -3,6 +3,7 @@
 Their resolution fields are ignored: nearly always they hold a screen's or printer's default.
 """
 
+import io
 import re
 import struct
 from collections.abc import Callable
@@ -12,15 +13,16 @@ import imagecodecs
 import numpy as np
 
 from mammo.errors import NotAMammogram, UnreadableImage
-from mammo.images.codestreams import decode_jpeg, jpeg_frame
+from mammo.images.codestreams import END_OF_IMAGE, decode_jpeg, jpeg_frame
 from mammo.images.mammogram import Header
-from mammo.images.source import Decoded, Source
+from mammo.images.source import Decoded, Source, check_size
 from mammo.images.values import invert, to_grey, to_unsigned
 
 
 class _Raster:
     header: Header
     spacing_mm: tuple[float, float] | None = None
+    end_marker = b""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
@@ -35,6 +37,16 @@ class _Raster:
     def check(self) -> None:
         if self.header.bits == 1:
             raise NotAMammogram("a black-and-white picture, such as a mask or a scanned page")
+        check_size(self.header)
+        if not self._has_end():
+            raise UnreadableImage("the pixel data ends early: the file is truncated")
+
+    def _has_end(self) -> bool:
+        self.file.seek(max(self.file.seek(0, io.SEEK_END) - 256, 0))
+        if self.end_marker in self.file.read():
+            return True
+        self.file.seek(0)  # some programs append data of their own
+        return self.end_marker in self.file.read()
 
     def decode(self) -> Decoded:
         self.file.seek(0)
@@ -42,6 +54,8 @@ class _Raster:
 
 
 class Png(_Raster):
+    end_marker = b"IEND"
+
     def _read_header(self) -> Header:
         columns, rows, bits = struct.unpack(">16xIIB", self.file.read(25))
         return Header("PNG", rows, columns, bits)
@@ -51,6 +65,8 @@ class Png(_Raster):
 
 
 class Jpeg(_Raster):
+    end_marker = END_OF_IMAGE
+
     def _read_header(self) -> Header:
         frame = jpeg_frame(self.file)
         return Header("JPEG", frame.rows, frame.columns, frame.bits)
@@ -82,6 +98,8 @@ class Pgm(_Raster):
 
 
 class Tiff(_Raster):
+    WHITE_IS_ZERO, PALETTE = 0, 3
+
     def _read_header(self) -> Header:
         import tifffile
 
@@ -99,13 +117,13 @@ class Tiff(_Raster):
 
     def _values(self) -> np.ndarray:
         values = self.page.asarray(maxworkers=1)
-        if self.page.photometric.name == "PALETTE":
+        if self.page.photometric == self.PALETTE and self.page.colormap is not None:
             return self.page.colormap.T[values]
         return np.moveaxis(values, 0, -1) if self.page.axes.startswith("S") else values
 
     def decode(self) -> Decoded:
         decoded = super().decode()
-        if self.page.photometric.name == "MINISWHITE":
+        if self.page.photometric == self.WHITE_IS_ZERO:
             invert(decoded.pixels)
         return decoded
 

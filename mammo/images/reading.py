@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mammo.errors import NotAMammogram, UnreadableImage
+from mammo.images.folders import STATE_FOLDER
 from mammo.images.mammogram import Header, Mammogram
-from mammo.images.polarity import air_is_bright
 from mammo.images.rasters import RASTER_SIGNATURES
 from mammo.images.sampling import strided_sample
-from mammo.images.source import Decoded, Source
+from mammo.images.source import Decoded, Source, check_size
 from mammo.images.spacing import check_spacing, choose_spacing
 from mammo.images.values import invert
 
-MAX_PIXELS = 100_000_000
 MAX_FILE_BYTES = 2_000_000_000
 IMAGE_SUFFIXES = frozenset(
     {".dcm", ".dicom", ".dic", ".ima", ".png", ".tif", ".tiff", ".pgm", ".jpg", ".jpeg"}
@@ -35,6 +34,8 @@ def read(path: str | os.PathLike[str], spacing_mm: float | None = None) -> Mammo
     Raises `NotAMammogram` for a file that is evidently something else, and `UnreadableImage`
     for one that cannot be used.
     """
+    from mammo.images.polarity import air_is_bright  # OpenCV, which headers do not need
+
     with _opened(path, spacing_mm) as source:
         header = _usable_header(source, spacing_mm)
         pixels, corrections, tone = _decoded(source)
@@ -44,7 +45,7 @@ def read(path: str | os.PathLike[str], spacing_mm: float | None = None) -> Mammo
         raise UnreadableImage("the image is blank: every pixel has the same value")
     # Around a coned-down view the collimator's shadow is as bright and flat as inverted air.
     coned_down = "magnification" in header.view_label or "spot" in header.view_label
-    if not coned_down and air_is_bright(pixels):
+    if not coned_down and air_is_bright(pixels, header.spacing_mm):
         invert(pixels)
         corrections, tone = (*corrections, "inverted: air was bright"), None
     return Mammogram(pixels, header.spacing_mm, header, corrections, tone)
@@ -74,27 +75,16 @@ def examine(
 def read_stored(path: Path) -> Decoded:
     """The pixels of a picture that need not be a mammogram, such as a lesion's mask."""
     with _opened(path, None) as source:
-        _check_size(source.header)
+        check_size(source.header)
         return _decoded(source)
 
 
 def _usable_header(source: Source, spacing_mm: float | None) -> Header:
     source.check()
     header = source.header
-    _check_size(header)
     long_side = max(header.rows, header.columns)
     spacing_mm, origin = choose_spacing(long_side, spacing_mm, source.spacing_mm)
     return replace(header, spacing_mm=spacing_mm, spacing_source=origin)
-
-
-def _check_size(header: Header) -> None:
-    if header.rows <= 0 or header.columns <= 0:
-        raise UnreadableImage("the header gives no image size: the file is truncated or corrupt")
-    if header.rows * header.columns > MAX_PIXELS:
-        raise UnreadableImage(
-            f"the header claims {header.columns} x {header.rows} pixels, "
-            f"and the limit is {MAX_PIXELS // 1_000_000} megapixels"
-        )
 
 
 def _decoded(source: Source) -> Decoded:
@@ -127,13 +117,16 @@ def _opened(path: str | os.PathLike[str], spacing_mm: float | None) -> Iterator[
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
             os.scandir(path).close()  # raises the reason why a walk could not enter it
+            if (path / STATE_FOLDER).is_dir():
+                raise NotAMammogram("the output folder of an earlier run")
             raise UnreadableImage("a folder, not an image file")
         if not stat.S_ISREG(status.st_mode):
             raise NotAMammogram("a pipe, socket or device, not a file")
         with path.open("rb") as file:
             source = _parse(file, path, status.st_size)
             if status.st_size > MAX_FILE_BYTES:
-                source.check()
+                if source.header.kind == "DICOM":
+                    source.check()  # tomosynthesis is that large, and is skipped
                 raise UnreadableImage(f"the file is over the limit of {MAX_FILE_BYTES / 1e9:g} GB")
             yield source
 

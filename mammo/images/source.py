@@ -4,7 +4,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from mammo.errors import UnreadableImage
 from mammo.images.mammogram import Header
+
+MAX_PIXELS = 100_000_000
 
 
 class Decoded(NamedTuple):
@@ -23,3 +26,13 @@ class Source(Protocol):
         """Raise if the header shows that the file is no mammogram or cannot be decoded."""
 
     def decode(self) -> Decoded: ...
+
+
+def check_size(header: Header) -> None:
+    if header.rows <= 0 or header.columns <= 0:
+        raise UnreadableImage("the header gives no image size: the file is truncated or corrupt")
+    if header.rows * header.columns > MAX_PIXELS:
+        raise UnreadableImage(
+            f"the header claims {header.columns} x {header.rows} pixels, "
+            f"and the limit is {MAX_PIXELS // 1_000_000} megapixels"
+        )

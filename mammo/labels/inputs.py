@@ -4,12 +4,13 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from mammo.errors import InputError
 from mammo.images import walk
 from mammo.images.spacing import check_spacing
-from mammo.labels.reading import read_images
+from mammo.labels.reading import find_table, read_images
 from mammo.tables import TABLE_SUFFIXES
 
 
@@ -22,7 +23,11 @@ class InputFile:
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir()
+    return path.suffix.lower() in (*TABLE_SUFFIXES, ".zip") and not path.is_dir()
+
+
+def is_dataset(path: Path) -> bool:
+    return is_table(path) or (path.is_dir() and find_table(path, "images") is not None)
 
 
 def input_prefixes(paths: Sequence[Path]) -> list[str]:
@@ -45,15 +50,20 @@ def input_prefixes(paths: Sequence[Path]) -> list[str]:
 
 
 def list_inputs(
-    inputs: Sequence[Path], spacing_mm: float | None = None, exclude: Path | None = None
+    inputs: Sequence[Path],
+    spacing_mm: float | None = None,
+    exclude: Path | None = None,
+    *,
+    with_tables: bool = False,
 ) -> Iterator[InputFile]:
     """List images, folders (but for `exclude`) and tables; `spacing_mm` overrides a table's.
 
     A missing input or a bad table raises at once. Folders are walked as the result is consumed.
+    `with_tables` lists first what a folder's own images.csv names, with that table's values.
     """
     if spacing_mm is not None:
         check_spacing(spacing_mm)
-    listings = [_listing(path, exclude) for path in inputs]
+    listings = [_listing(path, exclude, with_tables) for path in inputs]
     return _named(zip(input_prefixes(inputs), listings, strict=True), spacing_mm)
 
 
@@ -62,19 +72,24 @@ def _absolute(path: Path) -> Path:
     return path.resolve() if ".." in path.parts else path.absolute()
 
 
-def _listing(path: Path, exclude: Path | None) -> Iterable[InputFile]:
+def _listing(path: Path, exclude: Path | None, with_table: bool) -> Iterable[InputFile]:
     if not os.path.lexists(path):
         raise InputError(f"{path} does not exist")
     if is_table(path):
-        return [
-            InputFile(image.name, image.path, image.spacing_mm, image.patient)
-            for _, image in read_images(path)
-        ]
+        return _tabled(path)
     if not path.is_dir():
         return [InputFile(path.name, path.parent.resolve() / path.name)]
     folder = path.resolve()
     depth = len(folder.parts)
-    return (InputFile("/".join(file.parts[depth:]) or ".", file) for file in walk(folder, exclude))
+    files = (InputFile("/".join(file.parts[depth:]) or ".", file) for file in walk(folder, exclude))
+    return chain(_tabled(path), files) if with_table and is_dataset(path) else files
+
+
+def _tabled(source: Path) -> list[InputFile]:
+    return [
+        InputFile(image.name, image.path, image.spacing_mm, image.patient)
+        for image in read_images(source)
+    ]
 
 
 def _named(

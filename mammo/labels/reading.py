@@ -2,17 +2,20 @@
 
 import difflib
 import re
+import zipfile
+import zlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, cast
 
 from mammo.errors import InputError
 from mammo.images.spacing import check_spacing
 from mammo.labels.dataset import DataSet, LabelledImage, Mark, Status
 from mammo.labels.names import FileFinder, NameIndex, folded
-from mammo.tables import TABLE_SUFFIXES, Row, Table, read_table
+from mammo.tables import TABLE_SUFFIXES, Row, Table, TablePath, read_table
 
 IMAGE_COLUMNS = ("image", "patient", "status", "spacing_mm")
 MARK_COLUMNS = ("image", "x0", "y0", "x1", "y1", "kind")
@@ -41,7 +44,7 @@ Choice = TypeVar("Choice")
 
 
 def read_dataset(source: Path) -> DataSet:
-    """Read a data set from its folder or its table of images. Any fault is an InputError."""
+    """Read a data set from its folder, its table of images or a .zip of both tables."""
     dataset, faults = read_dataset_with_faults(source)
     if faults:
         more = f" ({len(faults) - 1} more: see `mammo inspect`)" if len(faults) > 1 else ""
@@ -51,15 +54,11 @@ def read_dataset(source: Path) -> DataSet:
 
 def read_dataset_with_faults(source: Path) -> tuple[DataSet, list[str]]:
     """As `read_dataset`, but list bad marks, and what the two tables disagree on."""
-    table = find_table(source, "images") if source.is_dir() else source
-    if table is None:
-        raise InputError(
-            f"{source} has no images.csv. `mammo inspect FOLDER --out DATASET` writes one"
-        )
-    listed = read_images(table)
-    names = NameIndex(image.name for _, image in listed)
-    marks_table = find_table(table.parent, "marks")
-    marks, faults = _read_marks(marks_table, names) if marks_table else ({}, [])
+    with _tables(source) as (table, folder):
+        listed = _read_images(table, folder)
+        names = NameIndex(image.name for _, image in listed)
+        marks_table = find_table(cast(TablePath, table.parent), "marks")
+        marks, faults = _read_marks(marks_table, names) if marks_table else ({}, [])
     images = []
     for row, image in listed:
         own = tuple(marks.get(image.name, ()))
@@ -71,14 +70,46 @@ def read_dataset_with_faults(source: Path) -> tuple[DataSet, list[str]]:
             has = "has a cluster" if has_cluster else "has no cluster"
             faults.append(str(row.error(f"{image.name} is {status}, but {has} in marks.csv")))
         images.append(replace(image, status=status, marks=own))
-    return DataSet(table.resolve().parent.name, tuple(images)), faults
+    name = source.stem if isinstance(table, zipfile.Path) else folder.resolve().name
+    return DataSet(name, tuple(images)), faults
 
 
-def find_table(folder: Path, stem: str) -> Path | None:
+def read_images(source: Path) -> list[LabelledImage]:
+    """The images of a data set, without looking at its marks."""
+    with _tables(source) as (table, folder):
+        return [image for _, image in _read_images(table, folder)]
+
+
+@contextmanager
+def _tables(source: Path) -> Iterator[tuple[TablePath, Path]]:
+    """Yield the table of images, and the folder that its paths start from."""
+    if not source.exists():
+        raise InputError(f"{source} does not exist")
+    if source.is_dir():
+        if not (table := find_table(source, "images")):
+            raise InputError(
+                f"{source} has no images.csv. `mammo inspect FOLDER --out DATASET` writes one"
+            )
+        yield table, source
+    elif source.suffix.lower() == ".zip":
+        try:
+            with zipfile.ZipFile(source) as archive:
+                if not (table := find_table(zipfile.Path(archive), "images")):
+                    raise InputError(f"{source} holds no images.csv. If it holds images, unpack it")
+                yield table, source.parent
+        except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+            raise InputError(f"{source} is not a readable .zip archive") from error
+    elif source.stem.lower() == "marks":
+        raise InputError(f"{source} holds marks: give its folder, or the images.csv beside it")
+    else:
+        yield source, source.parent
+
+
+def find_table(folder: TablePath, stem: str) -> TablePath | None:
     """The folder's `stem`.csv, .xlsx or .tsv, in any letter case."""
     wanted = {stem + suffix for suffix in (*TABLE_SUFFIXES, ".xls", ".ods")}
     try:
-        found = sorted(path for path in folder.iterdir() if path.name.lower() in wanted)
+        found = sorted((p for p in folder.iterdir() if p.name.lower() in wanted), key=str)
     except OSError as error:
         raise InputError(f"{folder} cannot be read: {error.strerror}") from error
     if len(found) > 1:
@@ -88,11 +119,11 @@ def find_table(folder: Path, stem: str) -> Path | None:
     return found[0] if found else None
 
 
-def read_images(path: Path) -> list[tuple[Row, LabelledImage]]:
+def _read_images(path: TablePath, folder: Path) -> list[tuple[Row, LabelledImage]]:
     """Each image of the table once, with its row and without marks."""
     table = read_table(path, IMAGE_COLUMNS[:1], IMAGE_COLUMNS[1:], IMAGE_ALIASES)
     _refuse_misspelt_columns(table, IMAGE_COLUMNS)
-    files = FileFinder(path.parent)
+    files = FileFinder(folder)
     patients: dict[str, str] = {}
     listed: dict[Path, tuple[Row, LabelledImage]] = {}
     for row in table.rows:
@@ -111,7 +142,7 @@ def read_images(path: Path) -> list[tuple[Row, LabelledImage]]:
     return list(listed.values())
 
 
-def _read_marks(path: Path, names: NameIndex) -> tuple[dict[str, dict[Mark, None]], list[str]]:
+def _read_marks(path: TablePath, names: NameIndex) -> tuple[dict[str, dict[Mark, None]], list[str]]:
     table = read_table(path, MARK_COLUMNS[:5], MARK_COLUMNS[5:], MARK_ALIASES)
     _refuse_misspelt_columns(table, MARK_COLUMNS)
     marks: dict[str, dict[Mark, None]] = defaultdict(dict)  # a repeated row is one mark
@@ -132,6 +163,8 @@ def _mark(row: Row) -> Mark:
             f"the box ({x0:g}, {y0:g}) to ({x1:g}, {y1:g}) is empty: x1 and y1 are its "
             "bottom right corner, not its width and height, and y counts down from the top"
         )
+    if max(x1, y1) <= 1:
+        raise row.error("the box is in fractions of the image, but must be in pixels")
     return Mark(x0, y0, x1, y1, _choice(row, "kind", KINDS, "cluster"))
 
 

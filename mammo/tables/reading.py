@@ -8,11 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 from mammo.errors import InputError
 from mammo.tables.numbers import decimal_marks, is_ambiguous, parse_number
-from mammo.tables.sheets import Sheet, sheets
+from mammo.tables.sheets import Sheet, TablePath, sheets
 from mammo.tables.writing import FORMULA_STARTS
 
 TABLE_SUFFIXES = (".csv", ".xlsx", ".tsv")
@@ -62,7 +61,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
+    path: TablePath
     positions: dict[str, int]
     default_decimal_mark: str
     rows: list[Row] = field(default_factory=list)
@@ -83,7 +82,7 @@ class Table:
 
 
 def read_table(
-    path: Path,
+    path: TablePath,
     required: Sequence[str] = (),
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
@@ -152,14 +151,17 @@ def _find_header(sheet: Sheet, names: _Names) -> _Header | None:
     for line, cells in islice(sheet.lines(), MAX_LINES_ABOVE_HEADER):
         columns = names.of(cells)
         if any(columns) and not cells[0].lower().startswith("sep="):
-            rank = (len(names.required & {*columns}), len(names.expected & {*columns}))
-            # An unnamed first column is a data frame's index.
-            width = sum(map(bool, columns)) + (
-                len(columns) > 2 and not columns[0] and all(columns[1:])
+            required, expected = (
+                len(wanted & {*columns}) for wanted in (names.required, names.expected)
             )
-            rank = rank if rank[1] else (0, 0, width)
+            rank = (required, expected, 0 if expected else _width(columns))
             candidates.append(_Header(sheet, line, _stripped(cells), columns, rank))
     return max(candidates, key=lambda header: header.rank, default=None)
+
+
+def _width(columns: list[str]) -> int:
+    """How many cells are filled. A data frame's index has no name, but counts."""
+    return len(columns) if len(columns) > 2 and all(columns[1:]) else sum(map(bool, columns))
 
 
 def _stripped(cells: list[str]) -> list[str]:

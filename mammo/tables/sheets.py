@@ -14,6 +14,7 @@ from mammo.errors import InputError
 DELIMITERS = ",;\t|"
 MAX_TABLE_BYTES = 1_000_000_000
 
+TablePath = Path | zipfile.Path
 Lines = Iterator[tuple[int, list[str]]]
 
 
@@ -25,9 +26,12 @@ class Sheet(NamedTuple):
     title: str = ""
 
 
-def sheets(path: Path) -> list[Sheet]:
+def sheets(path: TablePath) -> list[Sheet]:
     try:
-        _check_size(path, path.stat().st_size)
+        size = (
+            path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size
+        )
+        _check_size(path, size)
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from error
@@ -48,12 +52,12 @@ def sheets(path: Path) -> list[Sheet]:
     ]
 
 
-def _check_size(path: Path, size: int) -> None:
+def _check_size(path: TablePath, size: int) -> None:
     if size > MAX_TABLE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES / 1e9:g} GB for a table")
 
 
-def _text_lines(path: Path, text: str, delimiter: str) -> Lines:
+def _text_lines(path: TablePath, text: str, delimiter: str) -> Lines:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
@@ -64,7 +68,7 @@ def _text_lines(path: Path, text: str, delimiter: str) -> Lines:
         raise InputError(f"{path}, line {line}: {error}. Is a quote left open?") from error
 
 
-def _worksheets(path: Path, data: bytes) -> list[Sheet]:
+def _worksheets(path: TablePath, data: bytes) -> list[Sheet]:
     import openpyxl
 
     found = []

@@ -10,7 +10,7 @@ from mammo.images.dicom import identity, stored
 from mammo.images.dicom.intensity import to_attenuation
 from mammo.images.dicom.tags import PixelData, Tags, parse
 from mammo.images.mammogram import Header
-from mammo.images.source import Decoded
+from mammo.images.source import Decoded, check_size
 from mammo.images.spacing import is_plausible
 
 DIGEST_BYTES = 16384  # a few rows
@@ -57,6 +57,7 @@ class DicomFile:
             if header.sop_class in identity.POSSIBLE_CLASSES or header.rows or not header.series:
                 raise UnreadableImage("no pixel data: the file is truncated, or a header alone")
             raise NotAMammogram("a DICOM object with no image")
+        check_size(header)
         stored.check(self.tags, self.syntax, self.pixel_data)
 
     def decode(self) -> Decoded:

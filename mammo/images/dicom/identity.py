@@ -117,7 +117,7 @@ def why_not_a_mammogram(tags: Tags, sop_class: str, view: str) -> str:
         return "a specimen radiograph"
     if tags.text("QualityControlImage") == "YES" or body_part == "PHANTOM":
         return "a phantom or other quality control image"
-    if description in ("ROI MASK IMAGES", "ROI MASK"):
+    if description == "ROI MASK IMAGES":  # CBIS-DDSM
         return "a lesion's mask or crop"
     says_mammogram = modality == "MG" or sop_class in MAMMOGRAM_CLASSES or view in VIEWS
     if body_part and not says_mammogram and not re.search("BREAST|MAMM|BRUST|SEIN", body_part):

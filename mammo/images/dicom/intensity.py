@@ -1,6 +1,7 @@
 """Stored values to pixels in which calcifications are bright, and the maker's greys for them."""
 
 import numpy as np
+from pydicom.uid import ExplicitVRBigEndian
 
 from mammo.images.dicom.tags import Tags
 from mammo.images.mammogram import Header
@@ -49,9 +50,9 @@ def _padding(stored: np.ndarray, tags: Tags) -> np.ndarray | None:
     if value is None:
         return None
     limit = tags.short("PixelPaddingRangeLimit", signed)
-    if limit is None or limit == value:
+    low, high = sorted((value, value if limit is None else limit))
+    if low == high:
         return stored == value
-    low, high = sorted((value, limit))
     return stored <= high if low == 0 and not signed else (stored >= low) & (stored <= high)
 
 
@@ -81,7 +82,7 @@ def _tone(levels: np.ndarray, tags: Tags, header: Header) -> np.ndarray | None:
 
 def _voi_lut(levels: np.ndarray, tags: Tags, header: Header) -> np.ndarray | None:
     for item in tags.items("VOILUTSequence")[:1]:
-        order = ">" if header.transfer_syntax == "1.2.840.10008.1.2.2" else "<"
+        order = ">" if header.transfer_syntax == ExplicitVRBigEndian else "<"
         descriptor, data = item.data("LUTDescriptor"), item.data("LUTData")
         if len(descriptor) != 6:
             return None

@@ -1,17 +1,19 @@
 """Pixel Data to stored values, in each transfer syntax."""
 
+import io
 import struct
+from collections.abc import Iterator
 
 import imagecodecs
 import numpy as np
 from pydicom import uid
-from pydicom.encaps import generate_fragments, parse_basic_offsets
 
 from mammo.errors import NotAMammogram, UnreadableImage
 from mammo.images.codestreams import decode_stream
 from mammo.images.dicom.tags import UNDEFINED_LENGTH, PixelData, Tags
 from mammo.images.values import to_grey
 
+ITEM = b"\xfe\xff\x00\xe0"
 COMPRESSED_SYNTAXES = {
     *uid.JPEGTransferSyntaxes,
     *uid.JPEGLSTransferSyntaxes,
@@ -29,13 +31,27 @@ def check(tags: Tags, syntax: str, pixel_data: PixelData) -> None:
         raise UnreadableImage(
             f"BitsAllocated {bits} with SamplesPerPixel {channels} is not supported"
         )
-    if pixel_data.length == UNDEFINED_LENGTH and syntax not in COMPRESSED_SYNTAXES:
+    if pixel_data.length != UNDEFINED_LENGTH:
+        _check_length(tags, pixel_data)
+    elif syntax and syntax not in COMPRESSED_SYNTAXES | set(uid.UncompressedTransferSyntaxes):
         raise UnreadableImage(f"the transfer syntax is not supported: {uid.UID(syntax).name}")
+    else:
+        for length in _fragments(pixel_data):
+            pixel_data.stream.seek(length, io.SEEK_CUR)
 
 
-def check_complete(tags: Tags, pixel_data: PixelData) -> None:
-    if pixel_data.length == UNDEFINED_LENGTH:
-        return
+def _fragments(pixel_data: PixelData) -> Iterator[int]:
+    """Each fragment's length, with the stream at its start. The first is a table of offsets."""
+    stream, end = pixel_data.stream, pixel_data.start + pixel_data.available
+    stream.seek(pixel_data.start)
+    while (item := stream.read(8)).startswith(ITEM):
+        length = int.from_bytes(item[4:], "little")
+        if len(item) < 8 or stream.tell() + length > end:
+            raise UnreadableImage("the compressed pixel data ends early: the file is truncated")
+        yield length
+
+
+def _check_length(tags: Tags, pixel_data: PixelData) -> None:
     shape, dtype = _layout(tags)
     needed = shape[0] * shape[1] * shape[2] * dtype.itemsize
     if pixel_data.available < needed or pixel_data.length < needed:
@@ -53,21 +69,20 @@ def check_complete(tags: Tags, pixel_data: PixelData) -> None:
 
 def decode(tags: Tags, syntax: str, pixel_data: PixelData) -> np.ndarray:
     """One plane of stored values, signed where the header says so."""
-    check_complete(tags, pixel_data)
     shape, dtype = _layout(tags)
     stream = pixel_data.stream
-    stream.seek(pixel_data.start)
     photometric = tags.text("PhotometricInterpretation")
     if pixel_data.length != UNDEFINED_LENGTH:
         values = np.empty(shape, dtype)
+        _check_length(tags, pixel_data)  # of a deflated file it was not known before
+        stream.seek(pixel_data.start)
         stream.readinto(values.data.cast("B"))  # type: ignore[attr-defined]
         if syntax == uid.ExplicitVRBigEndian:
             values.byteswap(inplace=True)
         if tags.short("PlanarConfiguration"):
             values = _channels_last(values, shape)
     else:
-        parse_basic_offsets(stream)
-        data = b"".join(generate_fragments(stream))  # type: ignore[arg-type]
+        data = b"".join([stream.read(length) for length in _fragments(pixel_data)][1:])
         if syntax == uid.RLELossless:
             values = _decode_rle(data, shape, dtype)
         else:
@@ -112,14 +127,13 @@ def _stored_bits(values: np.ndarray, tags: Tags) -> np.ndarray:
             values >>= width - bits
         return values
     values = values.view(f"u{values.itemsize}")
-    if bits < width and values.max() >> bits:
-        high_bit = tags.short("HighBit") or 0
-        if bits <= high_bit < width:
-            values >>= high_bit + 1 - bits
-        elif np.bitwise_or.reduce(values, axis=None) >> bits != _all_set(values, bits):
-            values &= (1 << bits) - 1
+    if bits == width or not values.max() >> bits:
+        return values
+    high_bit, mask = tags.short("HighBit") or 0, (1 << bits) - 1
+    if bits <= high_bit < width:
+        values >>= high_bit + 1 - bits
+    # Where it is BitsStored that is wrong, masking would wrap the bright tissue around to black.
+    rows = values[:: len(values) // 64 + 1].astype(np.int64)
+    if np.abs(np.diff(rows & mask)).sum() <= np.abs(np.diff(rows)).sum():
+        values &= mask
     return values
-
-
-def _all_set(values: np.ndarray, bits: int) -> int:
-    return (1 << (int(values.max()).bit_length() - bits)) - 1

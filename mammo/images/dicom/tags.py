@@ -12,10 +12,10 @@ import zlib
 from functools import cache
 from typing import Any, BinaryIO, NamedTuple
 
-from pydicom.datadict import tag_for_keyword
 from pydicom.dataelem import RawDataElement
 from pydicom.dataset import Dataset
 from pydicom.filereader import data_element_generator
+from pydicom.tag import Tag
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ExplicitVRBigEndian
 
 from mammo.errors import UnreadableImage
@@ -25,7 +25,10 @@ UNDEFINED_LENGTH = 0xFFFFFFFF
 MAX_INFLATED_BYTES = 420_000_000  # 100 megapixels of 32 bits, and a header
 INFLATED_HEADER_BYTES = 1 << 20
 
-_tag = cache(tag_for_keyword)
+
+@cache
+def _tag(keyword: str) -> int:
+    return int(Tag(keyword))
 
 
 class Tags:
@@ -67,13 +70,13 @@ class Tags:
         data = self.data(keyword)[:2]
         if not data:
             return None
-        little = self._elements[_tag(keyword) or 0].is_little_endian
+        little = self._elements[_tag(keyword)].is_little_endian
         return int.from_bytes(data, "little" if little else "big", signed=signed)
 
     def items(self, keyword: str) -> list[Tags]:
         if keyword not in self:
             return []
-        element = self._elements[_tag(keyword) or 0]
+        element = self._elements[_tag(keyword)]
         if not isinstance(element, RawDataElement):
             return [Tags({int(tag): value for tag, value in item.items()}) for item in element]
         stream, items = io.BytesIO(element.value or b""), []
