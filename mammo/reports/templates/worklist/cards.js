@@ -13,8 +13,9 @@ const VERDICT_BUTTONS = [
 
 function selectMark(index) {
   if (!canReview()) return;
-  state.markIndex = clamp(index, 0, Math.max(marksInSight(state.image).length - 1, 0));
-  if (state.enlarged) state.view = null;
+  const existing = clamp(index, 0, Math.max(marksInSight(state.image).length - 1, 0));
+  if (state.enlarged && existing !== state.markIndex) state.view = null;
+  state.markIndex = existing;
 }
 
 function toggleEnlarged() {

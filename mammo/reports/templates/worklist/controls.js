@@ -2,11 +2,11 @@
 
 const COST_STEPS = 30;
 const [lowCost, highCost] = settings.interval;
+const allMarks = analysed.flatMap((image) => image.marks);
+const marksOfTheRun = allMarks.filter((mark) => mark.flagged).length;
 
 function redraw() {
-  if (canReview()) {
-    state.markIndex = clamp(state.markIndex, 0, Math.max(marksInSight(state.image).length - 1, 0));
-  }
+  selectMark(state.markIndex); // its mark may have gone
   state.enlarged &&= Boolean(selectedMark());
   drawBar();
   drawCards();
@@ -25,7 +25,7 @@ const redrawing = (action) => (event) => {
 };
 
 function drawBar() {
-  const marks = analysed.flatMap((image) => image.marks.filter(isFlagged)).length;
+  const marks = allMarks.filter(isFlagged).length;
   const change = marks - marksOfTheRun;
   const signRule = state.cost === null && settings.signRule;
   const cost = signRule ? "sign rule" : costText(state.cost ?? settings.meanCost);
@@ -33,8 +33,9 @@ function drawBar() {
   byId("cost").value = state.cost ?? settings.meanCost;
   byId("cost-effect").replaceChildren(html("b", {}, cost), `: ${counted(marks, "mark")}${difference}`);
   byId("cost-reset").hidden = state.cost === null;
-  byId("flagged-count").textContent = thousands(analysed.filter(FILTERS.flagged).length);
-  byId("open-count").textContent = thousands(analysed.filter(FILTERS.open).length);
+  for (const name of ["flagged", "disputed", "open"]) {
+    byId(`${name}-count`).textContent = thousands(analysed.filter(FILTERS[name]).length);
+  }
   for (const button of byId("filters").children) {
     button.setAttribute("aria-pressed", button.dataset.filter === state.filter);
   }
@@ -43,7 +44,7 @@ function drawBar() {
 // Above the slider: where along it marks come and go.
 function drawBreakEvens() {
   const counts = new Array(COST_STEPS).fill(0);
-  for (const mark of analysed.flatMap((image) => image.marks)) {
+  for (const mark of allMarks) {
     if (mark.by !== "some") continue;
     const place = Math.floor((COST_STEPS * (mark.breakEven - lowCost)) / (highCost - lowCost));
     counts[clamp(place, 0, COST_STEPS - 1)] += 1;
@@ -65,7 +66,6 @@ function openImage(image) {
   } catch {
     // Safari rations these calls; a reload then opens an earlier image.
   }
-  redraw();
 }
 
 function step(count) {
@@ -178,10 +178,10 @@ byId("brightness").addEventListener("input", applyWindow);
 byId("contrast").addEventListener("input", applyWindow);
 document.addEventListener("keydown", onKey);
 
-const marksOfTheRun = analysed.flatMap((image) => image.marks.filter(isFlagged)).length;
 loadReviews();
 drawBreakEvens();
 layOutList();
 openImage(listed.find((image) => image.name === history.state?.name) ?? listed[0] ?? null);
+redraw();
 new ResizeObserver(drawList).observe(byId("list"));
 new ResizeObserver(drawStage).observe(stage);

@@ -6,6 +6,7 @@ const STUDY_HEIGHT = 26;
 const FILTERS = {
   all: () => true,
   flagged: (image) => image.marks.some(isFlagged),
+  disputed: (image) => image.marks.some((mark) => mark.by === "some"),
   open: (image) => image.status === "ok" && !reviewOf(image).finished,
   failed: (image) => image.status === "failed",
   skipped: (image) => image.status === "skipped",
@@ -69,7 +70,7 @@ function outcomeBadge(image) {
 }
 
 function imageRow(image) {
-  const best = image.marks[0] && `probability ${percent(image.marks[0].probability)}`;
+  const best = image.marks[0] && `cluster probability ${percent(image.marks[0].probability)}`;
   const detail = image.status === "ok" ? [image.view, best] : [image.view, image.reason];
   const { finished, verdicts } = reviewOf(image);
   const progress = finished ? `✓ ${labelOf(image)}` : verdicts.length ? "unfinished" : "";
@@ -81,7 +82,7 @@ function imageRow(image) {
       role: "option",
       title: image.name,
       "aria-selected": image === state.image,
-      click: () => openImage(image),
+      click: redrawing(() => openImage(image)),
     },
     html("span", { class: "file" }, html("bdi", { dir: "ltr" }, image.name)),
     outcomeBadge(image),
