@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -46,6 +47,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("mammo: interrupted; the same command resumes the work", file=sys.stderr)
         return INTERRUPTED
+    except Exception:
+        traceback.print_exc()
+        return 2  # Python's own status, 1, would say that the results are there
     report = [f"Report: {summary.report}"] if summary.report else []
     text = "\n".join([*summary.notes, summary.line, *report])
     encoding = sys.stdout.encoding  # file names may hold what the terminal cannot show

@@ -10,7 +10,7 @@ from mammo.batch.outcome import Outcome
 from mammo.batch.pool import pool_named
 
 
-@dataclass(frozen=True, repr=False)  # items name files, which must stay out of logs
+@dataclass(frozen=True)
 class Chunk:
     work: bytes  # a pickled callable
     items: Sequence[Any]

@@ -7,7 +7,6 @@ from pathlib import Path
 from prefect.states import Completed, State
 
 from mammo.flows.jobs import final_state, private_flow, run_job
-from mammo.flows.privacy import withholding_errors
 from mammo.jobs.detect import NoFiles
 from mammo.jobs.requests import (
     DetectRequest,
@@ -99,14 +98,11 @@ def evaluate(
 
 def _run(job: str, request: Request, execution: Execution | None) -> State:
     """What Prefect may not store goes to the terminal of the Prefect worker."""
-    with withholding_errors():
-        try:
-            summary = run_job(job, request, execution or Execution())
-        except NoFiles:
-            return Completed(name="Idle", message="No files yet.")
-        except Exception:
-            traceback.print_exc()
-            raise
-    for note in summary.notes:
-        print(note, file=sys.stderr)
-    return final_state(summary)
+    result = run_job(job, request, execution or Execution())
+    if isinstance(result, NoFiles):
+        return Completed(name="Idle", message="No files yet.")
+    if isinstance(result, Exception):
+        traceback.print_exception(result)
+    else:
+        sys.stderr.writelines(f"{note}\n" for note in result.notes)
+    return final_state(result)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -11,33 +10,34 @@ from prefect import task
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
-from prefect.utilities.annotations import quote
 
 from mammo.batch import Outcome, Runner
 from mammo.batch.chunks import Chunk, run_chunk
 from mammo.batch.runner import Submitted
-from mammo.flows.privacy import revealing_errors, withholding_errors
+from mammo.flows.privacy import (
+    Sealed,
+    handing_over,
+    revealing_errors,
+    run_handed_over,
+    withholding_errors,
+)
 
 T = TypeVar("T")
 
 PROGRESS_INTERVAL_S = 5
 
-# Not a task parameter: Prefect would walk its data, and send it to Dask with every chunk.
-_step: ContextVar[Callable[[], Any]] = ContextVar("step")
-
 private_task = partial(task, cache_policy=NO_CACHE, persist_result=False, log_prints=False)
 
 
 @private_task(name="step", task_run_name="{title}")
-def step_task(title: str) -> quote:
-    with withholding_errors():
-        return quote(_step.get()())
+def step_task(title: str) -> Sealed:
+    return Sealed(run_handed_over())
 
 
 @private_task(name="chunk", task_run_name="{title}")
-def chunk_task(title: str, chunk: Chunk) -> quote:
+def chunk_task(title: str, chunk: Sealed) -> Sealed:
     with withholding_errors():
-        return quote(run_chunk(chunk))
+        return Sealed(run_chunk(chunk.value))
 
 
 class PrefectRunner(Runner):
@@ -56,19 +56,15 @@ class PrefectRunner(Runner):
         return self.resources.enter_context(ThreadPoolTaskRunner(max_workers=self.n_slots))
 
     def step(self, title: str, function: Callable[..., T], *args: Any) -> T:
-        token = _step.set(partial(function, *args))
-        try:
-            with revealing_errors():
-                return step_task(title).unquote()
-        finally:
-            _step.reset(token)
+        with handing_over(partial(function, *args)):
+            return step_task(title).value
 
     def submit(self, title: str, chunk: Chunk) -> Submitted:
-        return self.task_runner.submit(chunk_task, {"title": title, "chunk": quote(chunk)})
+        return self.task_runner.submit(chunk_task, {"title": title, "chunk": Sealed(chunk)})
 
     def collect(self, future: Any) -> list[Outcome]:
         with revealing_errors():
-            return future.result().unquote()
+            return future.result().value
 
     @contextmanager
     def progress(self, title: str, total: int) -> Iterator[Callable[[int], None]]:

@@ -16,6 +16,8 @@ from mammo.flows.defaults import NO_TELEMETRY, apply_defaults, export
 DEFAULTS = {
     **NO_TELEMETRY,
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",  # the flows use none
+    # One transaction per event falls behind, and what is behind at shutdown is lost.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
 }
 
 

@@ -1,0 +1,46 @@
+# From the top of the checkout: prefect deploy --all --prefect-file flows/prefect.yaml
+# docs/operations.md explains the server, the worker and the schedule.
+name: mammo
+
+definitions:
+  work_pool: &work_pool
+    name: mammo
+    job_variables:
+      env:
+        DO_NOT_TRACK: "1"
+
+deployments:
+  - name: detect
+    entrypoint: flows/detect.py:detect
+    work_pool: *work_pool
+
+  - name: drop-folder
+    description: Analyses the files that have arrived since the last run.
+    entrypoint: flows/detect.py:detect
+    work_pool: *work_pool
+    # Put your own folders here, then make the schedule active.
+    parameters:
+      inputs: [/srv/mammo/inbox]
+      out: /srv/mammo/results
+    schedules:
+      - cron: "*/15 * * * *"
+        active: false
+    concurrency_limit:
+      limit: 1
+      collision_strategy: CANCEL_NEW
+
+  - name: train
+    entrypoint: flows/train.py:train
+    work_pool: *work_pool
+
+  - name: retrain
+    entrypoint: flows/retrain.py:retrain
+    work_pool: *work_pool
+
+  - name: evaluate
+    entrypoint: flows/evaluate.py:evaluate
+    work_pool: *work_pool
+
+  - name: demo
+    entrypoint: flows/demo.py:demo
+    work_pool: *work_pool

@@ -1,0 +1,153 @@
+"""A real Prefect server and worker on loopback run flows/prefect.yaml."""
+
+import shutil
+import sys
+import time
+from contextlib import ExitStack, suppress
+
+import httpx
+import pytest
+import yaml
+
+from tests.batch.commands import (
+    analyses,
+    environment,
+    finish,
+    free_port,
+    mammo,
+    rows,
+    service,
+    start,
+    tables,
+)
+from tests.batch.conftest import PATIENT_NAME
+from tests.batch.processes import ROOT, wait_until
+
+QUICK_CONFIG = """
+folds = 2
+[simulation]
+clusters_per_image = 2
+lookalikes_per_image = 1
+[model]
+max_rank = 30
+[model.grid]
+C1 = [1]
+lambda1 = [1]
+"""
+N_LABELLED = 16
+
+
+class Site:
+    """A server with a worker, set up by the commands in docs/operations.md."""
+
+    def __init__(self, folder, stack):
+        self.home, port = folder / "prefect", free_port()
+        self.url = f"http://127.0.0.1:{port}/api"
+        self.env = environment(
+            self.home,
+            DO_NOT_TRACK="1",
+            PREFECT_API_URL=self.url,
+            PREFECT_SERVER_ANALYTICS_ENABLED="false",
+            PREFECT_SERVER_UI_ENABLED="false",
+            PREFECT_WORKER_QUERY_SECONDS="1",
+        )
+        self.api = stack.enter_context(httpx.Client(base_url=self.url, trust_env=False, timeout=60))
+        self.worker_log, self.used = folder / "worker.log", set()
+        server = "prefect", "server", "start", "--host", "127.0.0.1", "--port", port
+        stack.enter_context(service(folder / "server.log", *server, env=self.env))
+        wait_until(self.is_up)
+        worker = "prefect", "worker", "start", "--pool", "mammo", "--type", "process"
+        stack.enter_context(service(self.worker_log, *worker, env=self.env, cwd=folder))
+        wait_until(lambda: self.api.get("/work_pools/mammo").is_success)
+        deploy = "prefect", "deploy", "--all", "--prefect-file", "flows/prefect.yaml"
+        deployed = finish(start(sys.executable, "-m", *deploy, env=self.env))
+        assert deployed.returncode == 0, deployed.stdout + deployed.stderr
+
+    def is_up(self):
+        with suppress(httpx.TransportError):
+            return self.api.get("/health").is_success
+
+    def post(self, path, **body):
+        while (response := self.api.post(path, json=body)).status_code == 503:
+            time.sleep(0.5)  # SQLite is busy; Prefect's own client tries again too
+        return response.raise_for_status().json()
+
+    def list(self, kind):
+        return self.post(f"/{kind}/filter")
+
+    def run(self, name, **parameters):
+        self.used.add(name)
+        (deployment,) = (each for each in self.list("deployments") if each["name"] == name)
+        path = f"/deployments/{deployment['id']}/create_flow_run"
+        run = self.post(path, parameters=parameters)
+
+        def final_state():
+            time.sleep(0.5)
+            (state,) = (each["state"] for each in self.list("flow_runs") if each["id"] == run["id"])
+            return state["type"] in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED") and state
+
+        return wait_until(final_state)
+
+
+@pytest.fixture
+def site(tmp_path):
+    with ExitStack() as stack:
+        yield Site(tmp_path, stack)
+
+
+@pytest.fixture
+def dataset(save, tmp_path):
+    folder = tmp_path / "dataset"
+    names = [save(folder / f"{PATIENT_NAME}{n}.dcm", n).name for n in range(N_LABELLED)]
+    assert mammo("detect", folder, "--out", tmp_path / "marks", "--no-prefect").returncode == 0
+    shutil.copy(tmp_path / "marks" / "detections.csv", folder / "marks.csv")
+    lines = [f"{name},{'normal' if n % 2 else 'marked'}\n" for n, name in enumerate(names)]
+    (folder / "images.csv").write_text("".join(["image,status\n", *lines]))
+    (folder / "quick.toml").write_text(QUICK_CONFIG)
+    return folder
+
+
+def test_every_deployment_runs(site, export, undisturbed, dataset, save, tmp_path):
+    """One test, so that the server starts once however the tests are shared out."""
+
+    def run(name, expected="Completed", **parameters):
+        state = site.run(name, **{"out": str(tmp_path / name), **parameters})
+        assert state["name"] == expected, site.worker_log.read_text()
+        return state["message"]
+
+    assert "60 images analysed" in run("detect", "Incomplete", inputs=[str(export)])
+    assert tables(tmp_path / "detect") == undisturbed
+
+    inbox = tmp_path / "inbox"
+    save(inbox / f"{PATIENT_NAME}-0.dcm", 0)
+    profile = f'active = "site"\n[profiles.site]\nPREFECT_API_URL = "{site.url}"\n'
+    (site.home / "profiles.toml").write_text(profile)
+    by_profile = {name: value for name, value in site.env.items() if name != "PREFECT_API_URL"}
+    by_hand = mammo("detect", inbox, "--out", tmp_path / "drop-folder", env=by_profile)
+    assert by_hand.returncode == 0
+    assert by_hand.stderr.startswith("Reporting steps and counts to the Prefect server at 127.")
+    save(inbox / f"{PATIENT_NAME}-1.dcm", 1)
+    assert "(1 kept" in run("drop-folder", inputs=[str(inbox)], execution={"workers": 1})
+    assert len(analyses(tmp_path / "drop-folder")) == 2
+    (tmp_path / "empty").mkdir()
+    run("drop-folder", "Idle", inputs=[str(tmp_path / "empty")])
+
+    labelled = {"datasets": [str(dataset)], "config": str(dataset / "quick.toml")}
+    run("train", **labelled)
+    run("retrain", run=str(tmp_path / "train"), interval=[50, 100])
+    assert (tmp_path / "retrain" / "model.mammo").exists()
+    run("evaluate", **labelled, model=str(tmp_path / "retrain" / "model.mammo"))
+    assert rows(tmp_path / "evaluate" / "detections.csv")
+    run("demo")
+
+    (inbox / "images.csv").write_text(f"image,status\n{PATIENT_NAME}-0.dcm,{PATIENT_NAME}\n")
+    assert "InputError" in run("train", "Failed", datasets=[str(inbox)], out=str(tmp_path / "bad"))
+    assert PATIENT_NAME in site.worker_log.read_text()
+
+    declared = yaml.safe_load((ROOT / "flows" / "prefect.yaml").read_text())["deployments"]
+    assert site.used == {deployment["name"] for deployment in declared}
+    assert "Find the clusters" in {task["name"] for task in site.list("task_runs")}
+    assert {"progress", "markdown"} == {artifact["type"] for artifact in site.list("artifacts")}
+    for path in site.home.glob("prefect.db*"):
+        assert PATIENT_NAME.encode() not in path.read_bytes()
+    assert not (site.home / "distant-hosts").exists()
