@@ -2,6 +2,21 @@ from pathlib import Path
 
 import pytest
 
+SMALL_CONFIG = """
+folds = 3
+[blocks]
+max_negative = 200
+max_unlabelled = 50
+[model]
+max_rank = 40
+grid = { C1 = [1], C2 = [0.01], lambda1 = [0.1, 1], lambda2 = [1] }
+[evaluation]
+grid_values = [1]
+repeats = 2
+max_negative = 90
+max_unlabelled = 40
+"""
+
 
 @pytest.fixture(scope="session")
 def real_data():
@@ -10,3 +25,49 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("no real images in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def phantom_dataset(tmp_path_factory):
+    """Twelve patients with two small phantoms each: 8 marked, 13 normal and 3 unlabelled.
+
+    Shared by the whole session, so copy it before changing anything.
+    """
+    import imagecodecs
+
+    from mammo.labels import DataSet, LabelledImage, write_dataset
+    from mammo.simulate.phantom import make_phantom
+
+    folder = tmp_path_factory.mktemp("data") / "phantoms"
+    folder.mkdir()
+    images = []
+    for number in range(24):
+        marked = number < 16 and number % 2 == 0
+        status = "marked" if marked else "unlabelled" if number >= 21 else "normal"
+        mammogram, marks = make_phantom(number, int(marked), shape=(800, 700))
+        path = folder / f"{number:02}.png"
+        path.write_bytes(imagecodecs.png_encode(mammogram.pixels, level=1))
+        images.append(LabelledImage(path.name, path, f"p{number // 2}", status, 0.1, marks))
+    write_dataset(DataSet(folder.name, tuple(images)), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_config(tmp_path_factory):
+    """The path, as text, of a config that trains and evaluates in about a second."""
+    path = tmp_path_factory.mktemp("config") / "small.toml"
+    path.write_text(SMALL_CONFIG)
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def trained_run(tmp_path_factory, phantom_dataset, small_config):
+    """The folder that `mammo train` writes for those two. Read it only."""
+    from mammo.batch import Runner
+    from mammo.jobs.requests import TrainRequest
+    from mammo.jobs.train import train
+
+    out = tmp_path_factory.mktemp("trained") / "run"
+    with Runner(workers=1) as runner:
+        train(TrainRequest(datasets=(phantom_dataset,), out=out, config=small_config), runner)
+    return out

@@ -27,7 +27,9 @@ def load_config(
     base: Config | None = None,
 ) -> Config:
     """A preset or TOML file, laid over `base` or the default preset, then the two overrides."""
-    settings = base.model_dump() if base else _settings(PRESETS / "default.toml")
+    settings = _settings(PRESETS / "default.toml")
+    if base:
+        settings |= base.model_dump(exclude_none=True)
     if source is not None:
         settings = _validated(_overlaid(settings, _settings(_located(source))), f"{source}: ")
     overrides = {"interval": interval, "prevalence": prevalence}

@@ -1,6 +1,6 @@
 """What a configuration may hold. The values themselves are in the presets."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
@@ -60,6 +60,15 @@ class ModelSettings(Section):
     grid: Grid
 
 
+class EvaluationSettings(Section):
+    methods: Annotated[tuple[str, ...], Field(min_length=1, max_length=50)]
+    grid_values: Values
+    repeats: Annotated[int, Field(ge=1, le=100), Number]
+    max_positive: Annotated[Rows, Field(ge=10, le=20_000)]
+    max_negative: Annotated[Rows, Field(ge=10, le=20_000)]
+    max_unlabelled: Annotated[Rows, Field(le=100_000)]
+
+
 class CardSettings(Section):
     name: str = ""
     credit: str = ""
@@ -75,7 +84,12 @@ class Config(Section):
     blocks: BlockSettings
     simulation: SimulationSettings
     model: ModelSettings
+    evaluation: EvaluationSettings | None = None
     card: CardSettings = CardSettings()
+
+    def for_training(self) -> Self:
+        """Without the settings that only `mammo evaluate` reads, which are no part of a run."""
+        return self.model_copy(update={"evaluation": None})
 
     @field_validator("interval")
     @classmethod

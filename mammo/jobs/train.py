@@ -8,6 +8,8 @@ from mammo.batch.folder import UNFINISHED
 from mammo.config import Config, load_config
 from mammo.errors import InputError
 from mammo.jobs.requests import Summary, TrainRequest
+from mammo.reports.sections import EXCLUDED_TABLE, write_exclusions
+from mammo.reports.training import write_training_report
 from mammo.training.card import with_card
 from mammo.training.collection import Collection, collect, list_images
 from mammo.training.cross_validation import cross_validate
@@ -18,19 +20,21 @@ from mammo.training.run import FEATURES, RUN_FILE, RUN_OUTPUTS, Parent, Run
 from mammo.training.store import FeatureStore
 
 REPORT = "report.html"
-OUTPUTS = (*RUN_OUTPUTS, *MARK_TABLES, REPORT)
+OUTPUTS = (*RUN_OUTPUTS, *MARK_TABLES, EXCLUDED_TABLE, REPORT)
 
 
 def train(request: TrainRequest, runner: Runner) -> Summary:
-    config = load_config(request.config, request.interval, request.prevalence)
+    config = load_config(request.config, request.interval, request.prevalence).for_training()
     listed = list_images(request.datasets)
     finished = finished_run(request.out, config)
     with claim(request.out, "train", OUTPUTS):
         store = FeatureStore(request.out / FEATURES)
         collection = collect(listed, config, store, runner)
         check_nothing_is_lost(finished, collection, request.out)
-        run, _ = fit_run(request.out, collection, store, config, runner)
-    return summarise(run, collection, request.out)
+        run, findings = fit_run(request.out, collection, store, config, runner)
+        report = request.out / REPORT, run, findings, collection.excluded
+        runner.step("Write the report", write_training_report, *report)
+    return summarise(f"Trained on {len(run.images):,} images.", run, collection, request.out)
 
 
 def finished_run(out: Path, config: Config) -> Run | None:
@@ -66,23 +70,29 @@ def fit_run(
     findings = runner.step("Match out-of-fold marks", gather_findings, *scored)
     run = Run(config, images, store, validation, with_card(model, config, findings), parent)
     runner.step("Write the tables", write_mark_tables, out, *scored)
+    write_exclusions(out, collection.excluded)
     runner.step("Save the run", run.save, out)
     return run, findings
 
 
-def summarise(run: Run, collection: Collection, out: Path) -> Summary:
+def summarise(opening: str, run: Run, collection: Collection, out: Path) -> Summary:
     outcome = run.model.card["out_of_fold"]
     found = f"{outcome['found']} of {outcome['clusters']} clusters"
     if not outcome["clusters"]:
         found = (
             f"{outcome['simulated_found']} of {outcome['simulated_clusters']} simulated clusters"
         )
+    line = (
+        f"{opening} Out of fold: {found} found, with {outcome['false_marks_per_image']:.2f} false "
+        f"marks per {outcome['false_marks_counted_on']} image."
+    )
+    return with_failures(line, collection, out)
+
+
+def with_failures(line: str, collection: Collection, out: Path) -> Summary:
     failed = [each for each in collection.excluded if each.status == "failed"]
     return Summary(
-        f"Trained on {len(run.images):,} images"
-        + (f" ({len(failed):,} more failed)" if failed else "")
-        + f". Out of fold: {found} found, with {outcome['false_marks_per_image']:.2f} false marks "
-        f"per {outcome['false_marks_counted_on']} image.",
+        line + (f" Left out: {len(failed):,} failed." if failed else ""),
         out / REPORT,
         exit_status=1 if failed else 0,
         notes=tuple(f"{each.image}: {each.reason}" for each in failed[:10]),

@@ -1,0 +1,102 @@
+"""The charts of the training, comparison and evaluation reports."""
+
+import io
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+
+from mammo.evaluation.bootstrap import Estimate
+from mammo.evaluation.performance import FROC_RATES, Performance
+from mammo.files import atomic
+from mammo.reports.page import data_uri
+
+COLOURS = ("#0072b2", "#d55e00")  # told apart with any colour vision
+GREY = "#596575"
+CURVE_RATES = np.union1d(np.geomspace(0.01, 5, 300), FROC_RATES)
+METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def froc_figure(curves: Mapping[str, Performance]) -> Figure:
+    figure, axes = _blank()
+    for (name, performance), colour in zip(curves.items(), cycle(COLOURS)):
+        curve, tally = performance.froc(CURVE_RATES), performance.tally()
+        axes.fill_between(
+            CURVE_RATES, curve.low, curve.high, step="post", color=colour, alpha=0.13, linewidth=0
+        )
+        axes.step(CURVE_RATES, curve.value, where="post", color=colour, label=name)
+        rate = np.clip(tally.false_marks_per_image, *CURVE_RATES[[0, -1]])
+        axes.plot(rate, tally.sensitivity, "o", color=colour, mec="white", ms=9, clip_on=False)
+    axes.plot([], [], "o", color=GREY, label="Operating point")
+    kind = "Simulated clusters" if performance.simulated else "Clusters"
+    source = performance.findings.false_mark_source
+    axes.set(xscale="log", xlim=CURVE_RATES[[0, -1]], ylim=(0, 1.02), ylabel=f"{kind} found")
+    axes.set_xlabel(f"{'Marks' if source == 'unlabelled' else 'False marks'} per {source} image")
+    axes.set_xticks([0.01, 0.02, *FROC_RATES, 5])
+    axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="best", framealpha=0.85, edgecolor="none")
+    return figure
+
+
+def image_cost_figure(
+    curves: Mapping[str, Performance], costs: np.ndarray, prevalence: float
+) -> Figure:
+    figure, axes = _blank()
+    for (name, performance), colour in zip(curves.items(), cycle(COLOURS)):
+        cost = performance.estimate(lambda tally: tally.cost_per_1000(costs, prevalence))
+        axes.fill_between(costs, cost.low, cost.high, color=colour, alpha=0.13, linewidth=0)
+        axes.plot(costs, cost.value, "o-", color=colour, ms=4, label=name)
+    axes.plot(costs, 1000 * prevalence * costs, "--", color=GREY, label="Flag none")
+    axes.set_ylim(bottom=0)
+    axes.set_xlabel("Cost of a miss, in false marks")
+    axes.set_ylabel(f"Cost per 1,000 images, prevalence {prevalence:g}")
+    axes.legend(loc="upper left", framealpha=0.85, edgecolor="none")
+    return figure
+
+
+def difference_figure(names: Sequence[str], differences: Estimate, label: str) -> Figure:
+    """One interval a row, first name on top."""
+    figure, axes = _blank(7.5, 1 + 0.3 * len(names))
+    rows = np.arange(len(names))
+    clear = (differences.low > 0) | (differences.high < 0)
+    colours = np.where(clear, COLOURS[0], GREY).tolist()
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.hlines(rows, differences.low, differences.high, colors=colours)
+    axes.scatter(differences.value, rows, c=colours, zorder=3)
+    axes.set_yticks(rows, names)
+    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=label)
+    return figure
+
+
+def embedded(figure: Figure) -> str:
+    return data_uri(_encoded(figure, "svg"), "image/svg+xml")
+
+
+def save_figure(figure: Figure, stem: Path) -> None:
+    """As PDF for a paper, and as PNG for everything else."""
+    for kind in ("pdf", "png"):
+        with atomic(stem.with_suffix(f".{kind}")) as scratch:
+            scratch.write_bytes(_encoded(figure, kind))
+
+
+def _encoded(figure: Figure, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    # No date and no random ids, so equal results give equal files. Journals refuse Type 3 fonts.
+    with matplotlib.rc_context({"svg.hashsalt": "mammo", "pdf.fonttype": 42}):
+        figure.savefig(buffer, format=kind, dpi=200, metadata=METADATA[kind])
+    return buffer.getvalue()
+
+
+def _blank(width_inches: float = 5.4, height_inches: float = 3.7) -> tuple[Figure, Axes]:
+    figure = Figure((width_inches, height_inches), layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e4e8ed")
+    axes.set_axisbelow(True)
+    return figure, axes
