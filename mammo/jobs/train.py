@@ -1,6 +1,6 @@
 """`mammo train`, and the steps that `mammo retrain` shares with it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mammo.batch import Runner, claim
@@ -11,7 +11,7 @@ from mammo.jobs.requests import Summary, TrainRequest
 from mammo.reports.sections import EXCLUDED_TABLE, write_exclusions
 from mammo.reports.training import write_training_report
 from mammo.training.card import with_card
-from mammo.training.collection import Collection, collect, list_images
+from mammo.training.collection import Collection, Exclusion, collect, list_images
 from mammo.training.cross_validation import cross_validate
 from mammo.training.findings import Findings, gather_findings
 from mammo.training.fitting import fit_model
@@ -86,11 +86,11 @@ def summarise(opening: str, run: Run, collection: Collection, out: Path) -> Summ
         f"{opening} Out of fold: {found} found, with {outcome['false_marks_per_image']:.2f} false "
         f"marks per {outcome['false_marks_counted_on']} image."
     )
-    return with_failures(line, collection, out)
+    return with_failures(line, collection.excluded, out)
 
 
-def with_failures(line: str, collection: Collection, out: Path) -> Summary:
-    failed = [each for each in collection.excluded if each.status == "failed"]
+def with_failures(line: str, excluded: Sequence[Exclusion], out: Path) -> Summary:
+    failed = [each for each in excluded if each.status == "failed"]
     return Summary(
         line + (f" Left out: {len(failed):,} failed." if failed else ""),
         out / REPORT,

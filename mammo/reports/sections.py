@@ -88,9 +88,11 @@ def detection_section(
     performance: Performance, point: OperatingPoint, figures: Mapping[str, Figure]
 ) -> Section:
     tally = performance.tally()
+    thresholds = {each.threshold for each in performance.findings.images}
     section = {
         "tally": tally,
         "point": point,
+        "by_sign": thresholds != {point.threshold_at(point.mean_cost)},
         "simulated": performance.simulated,
         "source": performance.findings.false_mark_source,
         "patients_with_clusters": int(performance.has_cluster.sum()),

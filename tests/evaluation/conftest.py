@@ -1,0 +1,9 @@
+import pytest
+
+from mammo.batch import Runner
+
+
+@pytest.fixture(scope="session")
+def runner():
+    with Runner(workers=1) as runner:
+        yield runner
