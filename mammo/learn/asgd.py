@@ -144,11 +144,13 @@ class Descent:
     def step(self, order: np.ndarray, rates: np.ndarray, w: np.ndarray, total: np.ndarray) -> None:
         """Move w by one row of `order` after another, and add each iterate to `total`."""
         X = self.design.X
-        stored: Any = (
+        values, indices, indptr = (
             (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X.ravel(), None, None)
         )
         _steps(
-            *stored,
+            values,
+            indices,
+            indptr,
             self.design.constant,
             order,
             self.kinds[order],

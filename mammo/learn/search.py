@@ -25,7 +25,7 @@ from mammo.learn.base import (
     one_thread,
     positive_share,
 )
-from mammo.learn.calibration import Calibration, calibrate
+from mammo.learn.calibration import Calibration, agreement, calibrate, plausible_slope
 from mammo.learn.cisldm import CisLDM
 from mammo.learn.costs import DEFAULT_INTERVAL, Interval, constant_costs, cost_at, expected_cost
 from mammo.learn.expansion import Expansion
@@ -134,12 +134,16 @@ class IntervalSearch(CostClassifier):
             fits = train(np.arange(len(y)), [settings[index] for index in kept])
             final = self._normalised(fits, reference)
 
+        models = [final.averaged(), *(fold.averaged(kept) for fold in folds)]
         line, self.threshold_ = Calibration(1.0, 0.0), 0.0
         if self.calibrate:
-            line, self.threshold_ = calibrate(held_out, positive, self.prevalence_), -math.log(cost)
+            correlation = agreement([model.decision_function(reference) for model in models[1:]])
+            prior = plausible_slope(positive, correlation)
+            line = calibrate(held_out, positive, self.prevalence_, prior)
+            self.threshold_ = -math.log(cost)
         self.expansion_, *self.fold_expansions_ = (
             replace(model.rescaled(line.slope, line.shift), offset=offset, scale=scale)
-            for model in (final.averaged(), *(fold.averaged(kept) for fold in folds))
+            for model in models
         )
         self.rank_, self.residual_ = fits.rank, fits.residual
         self.selected_params_ = [
@@ -170,7 +174,10 @@ class IntervalSearch(CostClassifier):
         grid = self.param_grid
         if grid is None:
             grid = dict.fromkeys(learner.tunable, PAPER_VALUES)
-        settings = list(ParameterGrid(grid))
+        try:
+            settings = list(ParameterGrid(grid))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"param_grid must map names to lists of values: {error}") from error
         if not settings:
             raise InputError("param_grid holds no setting")
         for setting in settings:

@@ -1,6 +1,6 @@
 """Whether one method's costs are really lower than another's."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,29 +36,3 @@ def significantly_best(costs: Mapping[str, np.ndarray], level: float = LEVEL) ->
     """The method of least mean cost, and those that it does not beat significantly."""
     best = min(costs.values(), key=np.mean)
     return [name for name, own in costs.items() if outcome(best, own, level) != "win"]
-
-
-def group_bootstrap(
-    values: ArrayLike,
-    groups: ArrayLike,
-    statistic: Callable[[np.ndarray], ArrayLike] = np.asarray,
-    n_draws: int = 2000,
-    level: float = LEVEL,
-    seed: int = 0,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Percentile bounds on statistic(values.sum(axis=0)), redrawing whole groups of rows.
-
-    For a ratio, such as cost per row, put its numerator and denominator in two columns. Draws
-    in which the statistic is NaN are left out.
-    """
-    rows = np.asarray(values, dtype=float)
-    names, group_of = np.unique(groups, return_inverse=True)
-    totals = np.zeros((len(names), *rows.shape[1:]))
-    np.add.at(totals, group_of, rows)
-    rng = np.random.default_rng(seed)
-    draws = []
-    for _ in range(n_draws):
-        counts = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))
-        draws.append(statistic(np.tensordot(counts, totals, 1)))
-    low, high = np.nanquantile(np.array(draws), [level / 2, 1 - level / 2], axis=0)
-    return low, high

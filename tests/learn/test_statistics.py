@@ -12,7 +12,6 @@ from mammo.learn.costs import Mistakes, constant_costs, cost_points, expected_co
 from mammo.learn.folds import assign_folds, most_folds, stratified_splits
 from mammo.learn.selection import auc
 from mammo.learn.significance import (
-    group_bootstrap,
     outcome,
     paired_t_test,
     sign_test,
@@ -81,16 +80,3 @@ def test_paired_t_test():
 def test_sign_test():
     assert sign_test(9, 1) == pytest.approx(2 * 11 / 1024)
     assert sign_test(0, 0) == 1
-
-
-def test_the_bootstrap_gains_no_confidence_from_copies_within_a_group():
-    values = np.random.default_rng(0).normal(size=200)
-
-    def bounds(copies):
-        rows = np.column_stack([values, np.ones(200)]).repeat(copies, axis=0)
-        return group_bootstrap(rows, np.arange(200).repeat(copies), lambda t: t[0] / t[1])
-
-    assert bounds(10) == pytest.approx(bounds(1))
-    assert bounds(1) == pytest.approx(
-        stats.norm.interval(0.95, values.mean(), stats.sem(values)), abs=0.015
-    )
