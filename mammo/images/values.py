@@ -8,12 +8,12 @@ from mammo.images.sampling import strided_sample
 TOP_16_BITS = 65535
 
 
-def invert(pixels: np.ndarray) -> int:
-    """Invert in place against the fewest bits that hold the values, and return that top value.
+def invert(pixels: np.ndarray, bits: int = 12) -> int:
+    """Invert in place against `bits` bits, or as many more as the values use; return the top.
 
     Twelve bits in a 16-bit file so come back to 0..4095, whatever the brightest pixel is.
     """
-    top = (1 << int(pixels.max()).bit_length()) - 1
+    top = (1 << max(min(bits, 8 * pixels.itemsize), int(pixels.max()).bit_length())) - 1
     np.subtract(top, pixels, out=pixels)
     return top
 

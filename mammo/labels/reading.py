@@ -39,6 +39,7 @@ STATUSES: dict[str, Status] = {
     "unlabeled": "unlabelled",
 }
 KINDS: dict[str, Literal["cluster", "ignore"]] = {"cluster": "cluster", "ignore": "ignore"}
+TELLING_VALUES = {"kind": {"ignore"}, "status": {"marked", "unlabelled", "unlabeled"}}
 
 Choice = TypeVar("Choice")
 
@@ -122,7 +123,7 @@ def find_table(folder: TablePath, stem: str) -> TablePath | None:
 def _read_images(path: TablePath, folder: Path) -> list[tuple[Row, LabelledImage]]:
     """Each image of the table once, with its row and without marks."""
     table = read_table(path, IMAGE_COLUMNS[:1], IMAGE_COLUMNS[1:], IMAGE_ALIASES)
-    _refuse_misspelt_columns(table, IMAGE_COLUMNS)
+    _refuse_misnamed_columns(table, IMAGE_COLUMNS)
     files = FileFinder(folder)
     patients: dict[str, str] = {}
     listed: dict[Path, tuple[Row, LabelledImage]] = {}
@@ -144,7 +145,7 @@ def _read_images(path: TablePath, folder: Path) -> list[tuple[Row, LabelledImage
 
 def _read_marks(path: TablePath, names: NameIndex) -> tuple[dict[str, dict[Mark, None]], list[str]]:
     table = read_table(path, MARK_COLUMNS[:5], MARK_COLUMNS[5:], MARK_ALIASES)
-    _refuse_misspelt_columns(table, MARK_COLUMNS)
+    _refuse_misnamed_columns(table, MARK_COLUMNS)
     marks: dict[str, dict[Mark, None]] = defaultdict(dict)  # a repeated row is one mark
     faults = []
     for row in table.rows:
@@ -209,12 +210,17 @@ def _choice(row: Row, column: str, choices: Mapping[str, Choice], default: Choic
     return choices.get(text.lower(), default)
 
 
-def _refuse_misspelt_columns(table: Table, expected: tuple[str, ...]) -> None:
+def _refuse_misnamed_columns(table: Table, expected: tuple[str, ...]) -> None:
     """Other columns are the user's own, but a near miss would silently become a default."""
     others = [name for name in table.columns if name not in expected]
     for name in expected:
-        if name not in table.columns and (near := difflib.get_close_matches(name, others, 1, 0.75)):
+        if name in table.columns:
+            continue
+        suspects = difflib.get_close_matches(name, others, 1, 0.75)
+        if telling := TELLING_VALUES.get(name):
+            suspects += [c for c in others if any(r.text(c).lower() in telling for r in table.rows)]
+        if suspects:
             raise InputError(
-                f"{table.path} has a column {near[0]} but none named {name}: rename it, "
+                f"{table.path} has a column {suspects[0]} but none named {name}: rename it, "
                 f"or add an empty {name} column if it means something else"
             )

@@ -8,9 +8,7 @@ from collections.abc import Iterable
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _PLAIN = re.compile(r"[+-]?(?:\d+([.,])?\d*|([.,])\d+)(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
-_LOOKALIKES = str.maketrans(
-    {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"}
-)
+_LOOKALIKES = str.maketrans("−–’", "--'")
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:

@@ -17,6 +17,8 @@ from mammo.tables.writing import FORMULA_STARTS
 TABLE_SUFFIXES = (".csv", ".xlsx", ".tsv")
 MAX_LINES_ABOVE_HEADER = 50
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?"})
+_UNITS = re.compile(r"[(\[]?(mm|µm|px|pixels?|units?|-)[)\]]?|", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|```", re.IGNORECASE)
 _INVISIBLE = " \t\r\n\xa0\u200b\u200e\u200f\u202f\ufeff"
 
 
@@ -49,7 +51,7 @@ class Row:
         text = self.optional_text(column)
         if not text:
             return None
-        digits = text.removesuffix(unit).rstrip(_INVISIBLE)
+        digits = unicodedata.normalize("NFKC", text).removesuffix(unit).rstrip()
         try:
             return parse_number(digits, self.table.decimal_mark if is_ambiguous(digits) else "")
         except ValueError as error:
@@ -179,4 +181,8 @@ def _fill(table: Table, header: _Header) -> None:
                 f"{len(row.cells)} cells under {len(header.cells)} column names. "
                 "Put quotes around a value that holds the separator, such as a decimal comma"
             )
-        table.rows.append(row)
+        if table.rows or not all(map(_UNITS.fullmatch, row.cells)):
+            table.rows.append(row)
+    # A last row that sums the others up, or closes text pasted from a chat, is no data.
+    if table.rows and _TOTAL.fullmatch(next(filter(None, table.rows[-1].cells))):
+        table.rows.pop()

@@ -8,7 +8,8 @@ from pydicom.uid import DeflatedExplicitVRLittleEndian
 from mammo.errors import NotAMammogram, UnreadableImage
 from mammo.images.dicom import identity, stored
 from mammo.images.dicom.intensity import to_attenuation
-from mammo.images.dicom.tags import PixelData, Tags, parse
+from mammo.images.dicom.layout import MAX_BYTES_READ, PixelData, parse
+from mammo.images.dicom.tags import Tags
 from mammo.images.mammogram import Header
 from mammo.images.source import Decoded, check_size
 from mammo.images.spacing import is_plausible
@@ -63,10 +64,10 @@ class DicomFile:
     def decode(self) -> Decoded:
         pixel_data = self.pixel_data
         if self.syntax == DeflatedExplicitVRLittleEndian:
-            pixel_data = parse(self.file, self.size, whole=True).pixel_data
+            pixel_data = parse(self.file, self.size, MAX_BYTES_READ).pixel_data
         assert pixel_data is not None
         values = stored.decode(self.tags, self.syntax, pixel_data)
-        return to_attenuation(values, self.tags, self.header)
+        return to_attenuation(values, self.tags, self.header.raw)
 
 
 def _acquisition_time(tags: Tags) -> str:
@@ -74,6 +75,7 @@ def _acquisition_time(tags: Tags) -> str:
 
 
 def _digest(pixel_data: PixelData) -> str:
+    """Tells apart different images that were given one UID."""
     stream, start, length, available = pixel_data
     length = min(length, available)
     stream.seek(start + max(length - DIGEST_BYTES, 0) // 2)

@@ -10,7 +10,8 @@ from pydicom import uid
 
 from mammo.errors import NotAMammogram, UnreadableImage
 from mammo.images.codestreams import decode_stream
-from mammo.images.dicom.tags import UNDEFINED_LENGTH, PixelData, Tags
+from mammo.images.dicom.layout import PixelData
+from mammo.images.dicom.tags import UNDEFINED_LENGTH, Tags
 from mammo.images.values import to_grey
 
 ITEM = b"\xfe\xff\x00\xe0"
@@ -59,8 +60,9 @@ def _check_length(tags: Tags, pixel_data: PixelData) -> None:
         raise UnreadableImage(
             f"the file is truncated: it holds {present:,} of {needed:,} bytes of pixel data"
         )
-    # Rows of the wrong length would shear the image, and nothing else would show it.
-    if pixel_data.length >= needed + max(needed // shape[0], 4):
+    # Padding does no harm, but rows of another length would shear the image unnoticed.
+    excess = pixel_data.length - needed
+    if excess > 1 and excess % (needed // shape[1]) == 0:
         raise UnreadableImage(
             f"the header says {shape[1]} x {shape[0]} pixels ({needed:,} bytes), "
             f"but the pixel data has {pixel_data.length:,} bytes: the file is corrupt"
@@ -77,7 +79,7 @@ def decode(tags: Tags, syntax: str, pixel_data: PixelData) -> np.ndarray:
         _check_length(tags, pixel_data)  # of a deflated file it was not known before
         stream.seek(pixel_data.start)
         stream.readinto(values.data.cast("B"))  # type: ignore[attr-defined]
-        if syntax == uid.ExplicitVRBigEndian:
+        if tags.order == ">":
             values.byteswap(inplace=True)
         if tags.short("PlanarConfiguration"):
             values = _channels_last(values, shape)
@@ -120,20 +122,18 @@ def _stored_bits(values: np.ndarray, tags: Tags) -> np.ndarray:
     """Drop the unused high bits, which can hold an overlay, and extend the sign."""
     width = 8 * values.itemsize
     bits = min(tags.short("BitsStored") or width, width)
-    if tags.short("PixelRepresentation"):
-        values = values.view(f"i{values.itemsize}")
-        if bits < width:
-            values <<= width - bits
-            values >>= width - bits
+    signed = bool(tags.short("PixelRepresentation"))
+    values = values.view(f"{'i' if signed else 'u'}{values.itemsize}")
+    limit = 1 << (bits - signed)
+    if bits == width or (values.max() < limit and (not signed or values.min() >= -limit)):
         return values
-    values = values.view(f"u{values.itemsize}")
-    if bits == width or not values.max() >> bits:
-        return values
-    high_bit, mask = tags.short("HighBit") or 0, (1 << bits) - 1
+    high_bit = tags.short("HighBit") or 0
     if bits <= high_bit < width:
         values >>= high_bit + 1 - bits
-    # Where it is BitsStored that is wrong, masking would wrap the bright tissue around to black.
-    rows = values[:: len(values) // 64 + 1].astype(np.int64)
-    if np.abs(np.diff(rows & mask)).sum() <= np.abs(np.diff(rows)).sum():
-        values &= mask
-    return values
+    cleaned = values << (width - bits) >> (width - bits)
+    # Where it is BitsStored that is wrong, cleaning wraps the bright tissue around to black.
+    return min(cleaned, values, key=_roughness)
+
+
+def _roughness(values: np.ndarray) -> int:
+    return int(np.abs(np.diff(values[:: len(values) // 64 + 1].astype(np.int64))).sum())
