@@ -9,6 +9,7 @@ from mammo.errors import InputError
 from mammo.labels.names import folded
 from mammo.labels.reading import IMAGE_ALIASES
 from mammo.tables import TABLE_SUFFIXES, Row, Table, read_table
+from mammo.tables.numbers import is_ambiguous
 from mammo.training.block_sets import NEGATIVE, POSITIVE, UNLABELLED
 
 MOST_VALUES = 50_000_000
@@ -32,6 +33,7 @@ class FeatureTable:
     patients: np.ndarray | None
     images: np.ndarray
     lines: np.ndarray  # in the file
+    left_out: tuple[str, ...]  # columns without a single number, such as remarks
 
 
 def read_feature_table(path: Path, independent: bool = False) -> FeatureTable | None:
@@ -55,8 +57,10 @@ def read_feature_table(path: Path, independent: bool = False) -> FeatureTable | 
     if {"draw", "fold"} <= columns:  # a blocks.csv, whose draws repeat many blocks
         names = [n for n in names if n not in BOOKKEEPING and not n.startswith(SCORE_PREFIX)]
         rows = [row for row in rows if row.text("draw") == rows[0].text("draw")]
-    if not (names and rows):
-        raise InputError(f"{path} has no {'row' if names else 'column of features'}")
+    left_out = tuple(name for name in names if not any(_has_number(row, name) for row in rows))
+    names = [name for name in names if name not in left_out]
+    if not names:
+        raise InputError(f"{path} has no {'column of numbers to learn from' if rows else 'row'}")
     if len(names) * len(rows) > MOST_VALUES:
         raise InputError(f"{path} is too large: rows x features may be at most {MOST_VALUES:,}")
     return FeatureTable(
@@ -66,6 +70,7 @@ def read_feature_table(path: Path, independent: bool = False) -> FeatureTable | 
         _patients(rows, independent) if "patient" in columns else None,
         np.array([row.text("image") or row.text("id") for row in rows]),
         np.array([row.line for row in rows]),
+        left_out,
     )
 
 
@@ -80,13 +85,25 @@ def _check_every_column_is_named(table: Table) -> None:
                 )
 
 
+def _number(row: Row, column: str) -> float | None:
+    try:
+        return row.optional_number(column)
+    except InputError:
+        return None
+
+
+def _has_number(row: Row, column: str) -> bool:
+    """An ambiguous one counts, so that it is refused and not left out."""
+    return is_ambiguous(row.text(column)) or _number(row, column) is not None
+
+
 def _feature(row: Row, name: str) -> float:
     try:
         value = row.number(name)
     except InputError as error:
         raise InputError(
-            f"{error}. Every column but {', '.join(NOT_FEATURES)} is a feature, "
-            "and needs a number in each row"
+            f"{error}. Every column with numbers but {', '.join(NOT_FEATURES)} is a feature, "
+            "and needs one in each row"
         ) from None
     if abs(value) > LARGEST_VALUE:
         raise row.error(f"{name} {value:g} is too large")
@@ -105,10 +122,7 @@ def _label(row: Row) -> int:
     text = row.optional_text("label")
     if text.lower() in LABEL_WORDS:
         return LABEL_WORDS[text.lower()]
-    try:
-        number = row.number("label")
-    except InputError:
-        number = None
+    number = _number(row, "label")
     if number not in (POSITIVE, NEGATIVE, UNLABELLED):
         raise row.error(f"label {text!r} must be 1 (positive), 0 (negative) or blank (unlabelled)")
     return int(number)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from mammo.evaluation.bootstrap import Estimate, bootstrap
 from mammo.training.findings import Findings, ImageFindings
 
 FROC_RATES = (0.05, 0.1, 0.2, 0.5, 1.0, 2.0)  # false marks per image
+
+Costs = TypeVar("Costs", float, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Tally:
     def misses_per_1000(self, prevalence: float) -> float:
         return 1000 * prevalence * (1 - self.sensitivity)
 
-    def cost_per_1000(self, costs: np.ndarray, prevalence: float) -> np.ndarray:
+    def cost_per_1000(self, costs: Costs, prevalence: float) -> Costs:
         """For 1,000 images that hold `prevalence` clusters each, at each cost of a miss."""
         return costs * self.misses_per_1000(prevalence) + 1000 * self.false_marks_per_image
 

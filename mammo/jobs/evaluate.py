@@ -172,7 +172,10 @@ def _verdict(evaluation: Evaluation) -> str:
 
 
 def _warnings(evaluation: Evaluation, request: EvaluateRequest) -> Iterator[str]:
-    if evaluation.feature_table and request.prevalence:
+    table = evaluation.feature_table
+    if table and table.left_out:
+        yield f"Columns left out, since they hold no number: {', '.join(table.left_out)}"
+    if table and request.prevalence:
         yield "--prevalence is for whole images; block costs use the sample's share of positives"
     beaten = evaluation.costs.no_better_than_constant() if evaluation.costs else {}
     if names := [name for name, points in beaten.items() if MIDDLE in points]:

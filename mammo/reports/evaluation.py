@@ -130,6 +130,7 @@ def _table_section(evaluation: Evaluation) -> Section | None:
         "patients": None if table.patients is None else len(set(table.patients)),
         "repeated": len(table.labels) - len(np.unique(table.features, axis=0)),
         "features": table.feature_names,
+        "left_out": table.left_out,
     }
 
 

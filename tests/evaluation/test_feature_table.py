@@ -37,12 +37,12 @@ def test_the_ways_that_people_write_one_table(tmp_path, text):
     [
         ("a,label\n1,2\n", "line 2: label '2' must be 1"),
         ("a,label\n1,malignant\n", "line 2: label 'malignant'"),
-        ("a,site,label\n1,Leeds,1\n", "line 2: site 'Leeds' is not a number. Every column"),
+        ("a,label\n1,1\nlarge,0\n", "line 3: a 'large' is not a number. Every column"),
         ("a,b,label\n1,2,1\n1,,0\n", "line 3: b has no value"),
         ("a,label\n1e200,1\n", "too large"),
         ("a,A,label\n1,2,1\n", "column 2 needs a name of its own"),
         ("a,lable\n1,1\n", "no column named label"),
-        ("patient,label\np,1\n", "no column of features"),
+        ("patient,label\np,1\n", "no column of numbers"),
         ("a,label\n", "no row"),
         ("patient,a,label\np,1,1\n,2,0\n", "line 3: patient has no value"),
     ],
@@ -50,6 +50,11 @@ def test_the_ways_that_people_write_one_table(tmp_path, text):
 def test_a_bad_table_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+def test_a_column_of_words_is_left_out_and_named(tmp_path):
+    table = read(tmp_path, "a,remarks,label\n1,checked,1\n2,,0\n")
+    assert (table.feature_names, table.left_out) == (("a",), ("remarks",))
 
 
 def test_patients_are_one_whatever_the_case_and_blanks_may_be_declared_independent(tmp_path):
