@@ -8,19 +8,39 @@ where -v_i is the slope of the row's loss. Apart from w itself it is a multiple 
 step touches only the row's nonzero entries.
 """
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import row_norms
 
 from mammo.learn.formulation import Hinge, Setting
 from mammo.learn.newton import HIGH, LOW, LOWER, MIDDLE, UPPER, compiled
 
 STEPS_AT_ONCE = 2**16
+ROWS_AHEAD = 4
 AVERAGE_FROM = 0.75  # of the run
+
+
+@intrinsic
+def _prefetch(typing_context: Any, address: Any) -> Any:
+    """Ask the processor to start loading an address, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        read, keep, data = flag(0), flag(3), flag(1)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), read, keep, data])
+
+    return types.void(types.intp), generate
 
 
 @compiled
@@ -74,6 +94,11 @@ def _steps(
     width, scale, share = len(w) - 1, 1.0, 0.0
     mean_margin = np.dot(a, w)
     for t in range(len(order)):
+        # Rows come in random order, so waiting for memory would be most of a step.
+        start, stop = _span(indptr, width, order[min(t + ROWS_AHEAD, len(order) - 1)])
+        for offset in range(start * values.itemsize, stop * values.itemsize + 63, 64):
+            _prefetch(np.intp(values.ctypes.data) + offset)  # type: ignore[call-arg]
+
         start, stop = _span(indptr, width, order[t])
         kind, rate = kinds[t], rates[t]
         f = scale * (_dot(values, indices, start, stop, w) + constant * w[width])
@@ -184,6 +209,12 @@ class Descent:
     def _first_rate(self) -> float:
         """Small enough that no step overshoots its row's variance term or jumps the margin."""
         norms = row_norms(self.design.X, squared=True) + self.design.constant + 1e-12
+        if norms.mean() > 100 * self.design.shape[1]:
+            warnings.warn(
+                "ASGD ends far from the optimum on such large values; scale the features",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         cost = self.signed_costs.max()
         curvature = 4 * self.setting.lambda1 * max(cost, 1) ** 2 * norms.max()
         pull = np.abs(self.losses[MIDDLE])[self.kinds].mean() + self.setting.lambda2 * cost

@@ -173,8 +173,13 @@ class Learner(CostClassifier, ABC):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to X, (n_rows, n_features), and y, (n_rows,), of 1, 0 and -1 (unlabelled)."""
         X, y = self._training_data(X, y)
-        with one_thread():
-            fits = self._prepare(X, y)(np.arange(len(y)), [self.get_params()])
+        try:
+            with one_thread():
+                fits = self._prepare(X, y)(np.arange(len(y)), [self.get_params()])
+            if not np.isfinite(fits.expansion.coefficients).all():
+                raise np.linalg.LinAlgError
+        except np.linalg.LinAlgError as error:
+            raise InputError("X's values are too large to solve for; scale the features") from error
         self.expansion_ = fits.expansion.averaged()
         self.rank_, self.residual_ = fits.rank, fits.residual
         if self.semi_supervised:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from mammo.errors import InputError
 from mammo.learn.expansion import Expansion, gaussian_kernel
 
+MAX_FEATURE_ENTRIES = 10**9
 CANDIDATES_PER_ROUND = 128
 ROWS_AT_ONCE = 1024
 SMALLEST_PIVOT_SHARE = 0.03  # of the round's largest; smaller ones wait, for stability
@@ -26,7 +28,9 @@ class Features:
         weights, intercept = weights[: self.rank], weights[self.rank :].sum(axis=0)
         if self.gamma is None:
             return Expansion.linear(self.landmarks.T @ weights, intercept)
-        coefficients = solve_triangular(self.factor, weights, lower=True, trans="T")
+        coefficients = solve_triangular(
+            self.factor, weights, lower=True, trans="T", check_finite=False
+        )
         return Expansion.gaussian(self.landmarks, coefficients, intercept, self.gamma)
 
 
@@ -63,6 +67,11 @@ def gaussian_features(
     """
     X = np.asarray(X, dtype=np.float64)
     max_rank = min(max_rank, len(X))
+    if max_rank * len(X) > MAX_FEATURE_ENTRIES:
+        raise InputError(
+            f"{len(X):,} rows at rank {max_rank} need more than {8 * MAX_FEATURE_ENTRIES / 1e9:g} "
+            "GB of kernel features; lower max_rank, sample the rows or use linear cisLDM"
+        )
     rng = np.random.default_rng(0)
     columns = np.empty((max_rank + 1, len(X)))  # Φᵀ; the pages of unused rows are never touched
     residual = np.ones(len(X))

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -79,7 +79,7 @@ class IntervalSearch(CostClassifier):
         cost_interval: Interval = DEFAULT_INTERVAL,
         calibrate: bool = True,
         param_grid: Grid | None = None,
-        cv: int | Iterable[Split] = 3,
+        cv: Any = 3,
         prevalence: float | None = None,
         scaling: str | None = "range",
         random_state: int | None = 0,
@@ -104,7 +104,7 @@ class IntervalSearch(CostClassifier):
         A held-out patient's unlabelled rows are held out too.
         """
         X, y = self._training_data(X, y)
-        splits = self._splits(y, groups)
+        splits = self._splits(X, y, groups)
         self.prevalence_ = positive_share(y, self.prevalence)
         offset, scale = fit_scaling(X, self.scaling)
         X = _scaled(X, offset, scale) if self.scaling else X
@@ -165,6 +165,8 @@ class IntervalSearch(CostClassifier):
 
     def _candidates(self, X: Any) -> tuple[Learner, list[dict[str, Any]]]:
         learner = self._learner()
+        if not isinstance(learner, Learner):
+            raise InputError(f"estimator must be a tunable one from mammo.learn, not {learner!r}")
         for name in {"cost_interval", "prevalence"} & set(learner.get_params()):
             learner.set_params(**{name: getattr(self, name)})
         fixed = learner.get_params()
@@ -188,7 +190,9 @@ class IntervalSearch(CostClassifier):
             check_parameters(setting)
         return learner, [learner.get_params() | setting for setting in settings]
 
-    def _splits(self, y: np.ndarray, groups: Any) -> list[Split]:
+    def _splits(self, X: Any, y: np.ndarray, groups: Any) -> list[Split]:
+        if hasattr(self.cv, "get_n_splits"):
+            return checked_splits(self.cv.split(X, y, groups), y)
         if not isinstance(self.cv, Integral):
             return checked_splits(self.cv, y)
         seed = check_random_state(self.random_state).randint(2**31)
@@ -232,8 +236,8 @@ class CisLDMCV(IntervalSearch):
     calibrate : select by AUC, turn scores into log-odds and flag where that pays. False is the
         paper's rule: select by mean total cost and predict the sign.
     param_grid : values of C1, C2, lambda1 and lambda2; by default the paper's 625 settings.
-    cv : number of stratified folds; fewer if a class has fewer rows or groups. Or a list of
-        (train, test) row indices, which may include unlabelled rows.
+    cv : number of stratified folds; fewer if a class has fewer rows or groups. Or a
+        scikit-learn splitter, or (train, test) row indices, which may include unlabelled rows.
     prevalence : positive share of the unlabelled rows and of the rows to come; by default that
         of the labelled ones.
     scaling : "range" maps each feature to [0, 1], "standard" to unit variance; None leaves it.
@@ -257,7 +261,7 @@ class CisLDMCV(IntervalSearch):
         cost_interval: Interval = DEFAULT_INTERVAL,
         calibrate: bool = True,
         param_grid: Grid | None = None,
-        cv: int | Iterable[Split] = 3,
+        cv: Any = 3,
         prevalence: float | None = None,
         scaling: str | None = "range",
         random_state: int | None = 0,

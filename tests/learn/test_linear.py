@@ -4,7 +4,9 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
+from mammo.errors import InputError
 from mammo.learn import IntervalSearch, LinearCisLDM
 from mammo.learn.asgd import Descent, Design
 from mammo.learn.expansion import Expansion
@@ -85,6 +87,14 @@ def test_asgd_ends_within_one_percent_of_the_exact_objective(store, setting):
     model = LinearCisLDM((10, 25), *setting, solver="asgd").fit(store(X), y)
     assert np.mean(model.transduction_ != exact.transduction_) < 0.002
     assert model.objective(X, y) == pytest.approx(exact.objective(X, y), rel=0.01)
+
+
+def test_unscaled_features_do_not_fail_silently():
+    X, y, _ = blobs()
+    with pytest.warns(ConvergenceWarning, match="scale the features"):
+        LinearCisLDM(solver="asgd", epochs=1).fit(1000 * X, y)
+    with pytest.raises(InputError, match="scale the features"):
+        LinearCisLDM(lambda1=100).fit(1e9 * np.tile(X, 8), y)
 
 
 def peak_bytes(function, *args):

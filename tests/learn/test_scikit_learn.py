@@ -18,11 +18,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::mammo.learn.search.WeakModelWar
 
 GRID = {"C1": [0.1, 10], "C2": [0.1], "lambda1": [0.1], "lambda2": [1]}
 MINUS_ONE = {"check_classifiers_classes": "it uses -1 as a class, and here -1 is unlabelled"}
-ACCURACY = {
-    "check_classifiers_train": "it wants 83% accuracy and predict = argmax(predict_proba), but "
-    "at costs of 10 to 25 false alarms are the better mistake; it passes at equal costs"
+CALIBRATED = {
+    "check_classifiers_train": "it wants predict = argmax(predict_proba), but a calibrated search "
+    "flags above 1 / (1 + mean cost); it passes at equal costs"
 }
-COST_SENSITIVE = [
+ESTIMATORS = [
     learn.CisLDM(),
     learn.CisSVM(),
     learn.CS4VM(),
@@ -34,22 +34,30 @@ COST_SENSITIVE = [
     learn.CisLDMCV(param_grid=GRID),
     learn.CisLDMCV(param_grid=GRID, calibrate=False),
     learn.IntervalSearch(learn.CSSVM(), param_grid={"C": [1]}),
+    learn.SVM(),
+    learn.LDM(),
+    learn.TSVM(),
+    learn.Logistic(),
+    learn.Constant(),
 ]
-OTHERS = [learn.SVM(), learn.LDM(), learn.TSVM(), learn.Logistic(), learn.Constant()]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("estimator", COST_SENSITIVE + OTHERS, ids=repr)
+@pytest.mark.filterwarnings("ignore:ASGD ends far")  # some checks use values around 100
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 def test_check_estimator(estimator):
     results = check_estimator(estimator, on_fail=None)
     failed = {
         each["check_name"]: each["exception"] for each in results if each["status"] == "failed"
     }
-    assert set(failed) <= set(MINUS_ONE | (ACCURACY if estimator in COST_SENSITIVE else {})), failed
+    calibrated = hasattr(estimator, "predict_proba")
+    assert set(failed) == set(MINUS_ONE | (CALIBRATED if calibrated else {})), failed
 
 
-@pytest.mark.parametrize("estimator", COST_SENSITIVE, ids=repr)
-def test_the_accuracy_check_passes_at_equal_costs(estimator):
+@pytest.mark.parametrize(
+    "estimator", [each for each in ESTIMATORS if hasattr(each, "predict_proba")], ids=repr
+)
+def test_the_training_check_passes_at_equal_costs(estimator):
     equal = clone(estimator).set_params(cost_interval=(1, 1))
     check_classifiers_train(type(equal).__name__, equal)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, logit
-from sklearn.model_selection import ParameterGrid
+from sklearn.model_selection import GroupKFold, ParameterGrid
 from sklearn.preprocessing import minmax_scale
 
 from mammo.errors import InputError
@@ -61,8 +61,9 @@ def test_the_default_tries_625_settings_and_holds_out_whole_groups(monkeypatch):
 
 def test_fold_expansions_give_the_out_of_fold_scores():
     X, y, _ = blobs(60, 30)
-    splits = stratified_splits(y, np.arange(90) // 3, 4, seed=0)
-    search = CisLDMCV(param_grid=GRID, cv=splits).fit(X, y)
+    groups = np.arange(90) // 3
+    splits = GroupKFold(4).split(X, y, groups)
+    search = CisLDMCV(param_grid=GRID, cv=GroupKFold(4)).fit(X, y, groups)
     assert np.array_equal(np.isnan(search.cv_scores_), y < 0)
     for (_, test), expansion in zip(splits, search.fold_expansions_, strict=True):
         test = test[y[test] >= 0]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mammo.errors import InputError
 from mammo.learn import CS4VM, TSVM, CisLDM, solver
 from mammo.learn.expansion import gaussian_kernel
 from mammo.learn.features import gaussian_features
@@ -45,3 +46,8 @@ def test_features_report_what_they_miss_of_the_kernel(max_rank, tolerance):
 
     w = np.random.default_rng(0).normal(size=(features.rank, 2))
     assert_same_scores(features.expansion(w).decision_function(X), features.values @ w, 1e-6)
+
+
+def test_features_too_large_for_memory_are_refused():
+    with pytest.raises(InputError, match="max_rank"):
+        CisLDM(max_rank=50_000).fit(*blobs(100, 40_000)[:2])
