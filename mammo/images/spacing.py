@@ -9,6 +9,10 @@ LONGEST_SIDE_MM = 750.0  # more than twice the largest detector
 SHORTEST_WHOLE_IMAGE_PIXELS = 1000
 
 
+class UnknownSpacing(UnreadableImage):
+    """Nothing is wrong with the image that a spacing from the user would not mend."""
+
+
 def is_plausible(spacing_mm: float) -> bool:
     return SMALLEST_SPACING_MM <= spacing_mm <= LARGEST_SPACING_MM
 
@@ -41,7 +45,7 @@ def choose_spacing(
             )
         return sum(header_mm) / 2, "header"
     if long_side < SHORTEST_WHOLE_IMAGE_PIXELS:
-        raise UnreadableImage(
+        raise UnknownSpacing(
             f"the file gives no usable pixel spacing, and at {long_side} pixels it is too small "
             "to be a whole mammogram: give --spacing-mm, or spacing_mm in images.csv"
         )

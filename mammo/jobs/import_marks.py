@@ -1,5 +1,6 @@
 """`mammo import`: a public data set's truth files to images.csv and marks.csv."""
 
+import shlex
 from collections import Counter
 from pathlib import Path
 
@@ -46,17 +47,18 @@ def import_marks(
     write_dataset(dataset, out)
     statuses = Counter(image.status for image in dataset.images)
     kinds = Counter(mark.kind for image in dataset.images for mark in image.marks)
+    check = shlex.join(["mammo", "inspect", str(out), "--out", str(out)])
     return Summary(
-        f"{len(dataset.images):,} images: {statuses['marked']:,} marked, {statuses['normal']:,} "
-        f"normal, {statuses['unlabelled']:,} unlabelled. {kinds['cluster']:,} clusters, "
-        f"{kinds['ignore']:,} regions to ignore, {len(collection.unplaced):,} not placed.",
+        f"Images: {len(dataset.images):,} ({statuses['marked']:,} marked, {statuses['normal']:,} "
+        f"normal, {statuses['unlabelled']:,} unlabelled). Clusters: {kinds['cluster']:,}. "
+        f"Regions to ignore: {kinds['ignore']:,}. Not placed: {len(collection.unplaced):,}.",
         exit_status=int(any(unplaced.is_fault for unplaced in collection.unplaced)),
-        notes=(*_notes(collection, out), f"Check the marks: mammo inspect {out} --out {out}"),
+        notes=(*_notes(collection, out), f"Check the marks: {check}"),
     )
 
 
 def _notes(collection: Collection, out: Path) -> list[str]:
-    notes = [f"{count:,} images {remark}" for remark, count in collection.remarks.items()]
+    notes = [f"Images that {remark}: {count:,}" for remark, count in collection.remarks.items()]
     names: dict[str, list[str]] = {}
     for unplaced in collection.unplaced:
         names.setdefault(unplaced.reason, []).append(unplaced.image or unplaced.source)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from mammo.errors import InputError, NotAMammogram
 from mammo.images import Header, examine, twins
+from mammo.images.spacing import UnknownSpacing
 from mammo.jobs.requests import Summary
 from mammo.labels import DataSet, LabelledImage
 from mammo.labels.inputs import InputFile, input_prefixes, is_dataset, list_inputs
@@ -40,6 +41,7 @@ class Item(NamedTuple):
     header: Header
     status: str  # as `detect` would give it
     reason: str = ""
+    lacks_spacing: bool = False
 
     @property
     def patient(self) -> str:
@@ -51,7 +53,7 @@ def inspect(
 ) -> Summary:
     if out and out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file, not a folder")
-    items = take_inventory(list_inputs(inputs, spacing_mm, out, with_tables=True))
+    items = _take_inventory(list_inputs(inputs, spacing_mm, out, with_tables=True))
     if not items:
         raise InputError("there is no file to inspect")
     has_dataset = any(map(is_dataset, inputs))
@@ -73,23 +75,24 @@ def inspect(
 
     counts = Counter(item.status for item in items)
     line = (
-        f"{len(items):,} files: {counts['ok']:,} to analyse, {counts['skipped']:,} skipped, "
-        f"{counts['failed']:,} failed."
+        f"Files: {len(items):,} ({counts['ok']:,} to analyse, {counts['skipped']:,} skipped, "
+        f"{counts['failed']:,} failed)."
     )
     if estimated := sum(i.status == "ok" and i.header.spacing_source == "estimated" for i in items):
         line += f" Spacing is estimated for {estimated:,}."
     if has_dataset:
         n_marks = sum(len(image.marks) for image in marked)
-        line += f" {n_marks:,} marks on {len(marked):,} images, {len(faults):,} faults."
+        line += f" Marks: {n_marks:,}. Faults: {len(faults):,}."
     return Summary(line, report, int(bool(counts["failed"] or faults)), tuple(notes))
 
 
-def take_inventory(files: Iterator[InputFile]) -> list[Item]:
+def _take_inventory(files: Iterator[InputFile]) -> list[Item]:
     items = []
     for file in files:
         header, problem = examine(file.path, file.spacing_mm)
         status = "skipped" if isinstance(problem, NotAMammogram) else "failed" if problem else "ok"
-        items.append(Item(file, header, status, str(problem or "")))
+        lacks_spacing = isinstance(problem, UnknownSpacing)
+        items.append(Item(file, header, status, str(problem or ""), lacks_spacing))
     repeats = twins((item.file.image, item.header) for item in items if item.status == "ok")
     return [
         item._replace(status="skipped", reason=repeats[item.file.image])
@@ -139,7 +142,7 @@ def _start_dataset(items: list[Item], out: Path) -> str:
     if table := find_table(out, "images"):
         return f"{table} exists already, and was left as it is"
     # Also those that only lack a spacing, which the table is the place to give.
-    wanted = (i for i in items if i.status == "ok" or "--spacing-mm" in i.reason)
+    wanted = (i for i in items if i.status == "ok" or i.lacks_spacing)
     images = tuple(
         LabelledImage(
             item.file.image, item.file.path, item.patient, "unlabelled", _known_spacing(item)

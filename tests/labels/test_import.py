@@ -213,3 +213,11 @@ def test_the_real_ddsm_outline_matches_its_mask(tmp_path, real_data):
         for format in ("ddsm", "masks")
     )
     assert outline == pytest.approx(masked, abs=1)
+
+
+@pytest.mark.parametrize("name", ["case1.png", "case1/lesion.png", "mask_case1.png"])
+def test_other_ways_to_name_a_mask(tmp_path, name):
+    film(tmp_path, "case1", 400, 300)
+    write_png(tmp_path / "masks" / name, mask(400, 300, (10, 20, 30, 50)))
+    images, _ = imported(tmp_path, "masks", tmp_path / "masks")
+    assert images["case1"].marks == (Mark(10, 20, 30, 50),)

@@ -43,7 +43,7 @@ def test_every_file_gets_a_row(export, tmp_path, capsys):
         "DICOM", "75", "96", "12", "0.1", "header", "'=1+1", "CC",
     ]  # fmt: skip
     assert summary.exit_status == 1
-    assert summary.line.startswith("7 files: 2 to analyse, 3 skipped, 2 failed.")
+    assert summary.line.startswith("Files: 7 (2 to analyse, 3 skipped, 2 failed).")
     printed = capsys.readouterr().out
     assert len(printed.splitlines()) == 8
     assert "duplicate of a/IM1" in printed and "\x1b" not in printed
@@ -73,7 +73,7 @@ def test_a_data_sets_marks_are_checked_and_drawn(tmp_path):
     summary = inspect([tmp_path], tmp_path / "check")
     causes = ("matches no image", "lies partly outside", "lies outside", "the file is missing")
     assert all(cause in note for cause, note in zip(causes, summary.notes, strict=False))
-    assert summary.line.endswith("4 marks on 2 images, 4 faults.")
+    assert summary.line.endswith("Marks: 4. Faults: 4.")
     assert summary.exit_status == 1
     page = summary.report.read_text()
     assert '<rect class="cluster" x="10.0" y="20.0" width="20.0" height="25.0"/>' in page

@@ -53,9 +53,9 @@ def _add_marks(collection: Collection, where: str, entry: Entry, marks: list[Mar
     entry.was_read = True
     drawn_on = _detector(entry)
     if marks and not drawn_on:
-        collection.remarks["lack INbreast's proportions: their coordinates were not scaled"] += 1
+        collection.remarks["lack INbreast's proportions, with marks left unscaled"] += 1
     elif marks and drawn_on != entry.size:
-        collection.remarks["are resized copies: their coordinates were scaled"] += 1
+        collection.remarks["are resized copies, with marks scaled to them"] += 1
     for mark in marks:
         collection.place(where, entry, mark, drawn_on or entry.size)
 
