@@ -1,0 +1,99 @@
+"""Rerun the figures of docs/cost-reports.md and docs/retraining.md, and write them there.
+
+python -m benchmarks.cost_tables [DATA_FOLDER]
+"""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.ratio import DEFAULT_DATA
+from mammo.batch import Runner
+from mammo.evaluation.performance import FROC_RATES, Performance
+from mammo.jobs.evaluate import evaluate
+from mammo.jobs.requests import EvaluateRequest, RetrainRequest, TrainRequest
+from mammo.jobs.retrain import retrain
+from mammo.jobs.train import train
+from mammo.tables import read_table
+from mammo.training.findings import gather_findings
+from mammo.training.run import Run
+
+DOCS = Path(__file__).parents[1] / "docs"
+EVALUATIONS = (
+    ("inbreast", "default"),
+    ("mias", "default"),
+    ("inbreast", "paper"),
+    ("mias", "paper"),
+    ("tables/mammography.csv", "paper"),
+)
+INTERVALS = ((1, 5), (10, 25), (50, 100))
+
+
+def cost_reports(data: Path, scratch: Path, runner: Runner) -> dict[str, str]:
+    blocks, images = [], []
+    for number, (name, preset) in enumerate(EVALUATIONS):
+        out = scratch / f"evaluation-{number}"
+        summary = evaluate(EvaluateRequest(datasets=(data / name,), out=out, config=preset), runner)
+        if summary.exit_status:
+            sys.exit(f"{name}: {summary.line}")
+        blocks.append(f"### `{name}`, preset `{preset}`\n\n{(out / 'costs.md').read_text()}")
+        if (data / name).is_dir():
+            images.append([f"`{name}`", f"`{preset}`", *_whole_images(out)])
+    head = ["Data", "Preset", *(f"{rate:g}" for rate in FROC_RATES), "Cost", "Flag none"]
+    return {"blocks": "\n".join(blocks), "images": _markdown(head, images)}
+
+
+def _whole_images(out: Path) -> list[str]:
+    middle = read_table(out / "image_costs.csv").rows[2]
+    cost, low, high = (middle.number(name) for name in ("cost_per_1000_images", "low", "high"))
+    return [
+        *(f"{r.text('found')}/{r.text('clusters')}" for r in read_table(out / "froc.csv").rows),
+        f"{cost:,.0f} ({low:,.0f} to {high:,.0f})",
+        f"{middle.number('flag_none'):,.0f}",
+    ]
+
+
+def retraining(data: Path, scratch: Path, runner: Runner) -> dict[str, str]:
+    parent, means = scratch / "run", [sum(interval) / 2 for interval in INTERVALS]
+    train(TrainRequest(datasets=(data / "inbreast",), out=parent), runner)
+    rows = []
+    for interval in INTERVALS:
+        out = scratch / f"run-{interval[0]}"
+        retrain(RetrainRequest(run=parent, out=out, interval=interval), runner)
+        run = Run.load(out)
+        findings = gather_findings(run.images, run.store, run.validation.model_for)
+        tally = Performance(findings, run.config.seed).tally()
+        rows.append(
+            [
+                str(list(interval)),
+                f"{tally.clusters - tally.found} of {tally.clusters}",
+                f"{tally.false_marks_per_image:.2f} ({tally.false_marks} on {tally.images})",
+                *(f"{tally.cost_per_1000(cost, run.config.prevalence):,.0f}" for cost in means),
+            ]
+        )
+    rows.append(
+        ["Flag none", "all", "0", *(f"{1000 * run.config.prevalence * c:,.0f}" for c in means)]
+    )
+    head = ["Interval", "Clusters missed", "False marks per normal image"]
+    return {"intervals": _markdown([*head, *(f"Cost at {cost:g}" for cost in means)], rows)}
+
+
+def _markdown(head: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))
+
+
+def rewrite(page: Path, parts: dict[str, str]) -> None:
+    """Replace what stands between <!-- NAME --> and <!-- /NAME -->."""
+    text = page.read_text()
+    for name, part in parts.items():
+        before, after = re.split(f"(?s)<!-- {name} -->.*<!-- /{name} -->", text)
+        text = f"{before}<!-- {name} -->\n\n{part}\n<!-- /{name} -->{after}"
+    page.write_text(text)
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else DEFAULT_DATA
+    with tempfile.TemporaryDirectory() as temporary, Runner() as local:
+        rewrite(DOCS / "retraining.md", retraining(folder, Path(temporary), local))
+        rewrite(DOCS / "cost-reports.md", cost_reports(folder, Path(temporary), local))
