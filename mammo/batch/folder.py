@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from mammo.errors import InputError
 from mammo.files import write_text
 
 STATE_FOLDER = ".mammo"
 UNFINISHED = "UNFINISHED.txt"
 FORMAT = 1
+SCRATCH_FILES = f".{32 * '[0-9a-f]'}.part"  # as `atomic` names them
 
 
 @contextmanager
@@ -23,6 +22,8 @@ def claim(out: Path, job: str, outputs: Sequence[str]) -> Iterator[Path]:
     of them that it did not write, or another job's work. UNFINISHED.txt is there from now until
     the block ends without an error.
     """
+    from filelock import FileLock, Timeout  # slow to import, and workers have no use for it
+
     state, owner, marker = out / STATE_FOLDER, out / STATE_FOLDER / "owner.json", out / UNFINISHED
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file, not a folder")
@@ -43,8 +44,8 @@ def claim(out: Path, job: str, outputs: Sequence[str]) -> Iterator[Path]:
         write_text(
             owner, json.dumps({"format": FORMAT, "job": job, "outputs": sorted({*owned, *outputs})})
         )
-        for scratch in (*out.glob(".*.part"), *state.glob(".*.part")):
-            scratch.unlink()
+        if marker.exists():
+            _sweep(out, owned)
         was_finished = not marker.exists() and any((out / name).exists() for name in owned)
         write_text(
             marker,
@@ -60,6 +61,13 @@ def claim(out: Path, job: str, outputs: Sequence[str]) -> Iterator[Path]:
         marker.unlink()
     finally:
         lock.release()
+
+
+def _sweep(out: Path, owned: Sequence[str]) -> None:
+    """Remove the files that a killed run was in the middle of writing."""
+    for pattern in ("", *(f"{name}/**/" for name in (STATE_FOLDER, *owned))):
+        for scratch in out.glob(pattern + SCRATCH_FILES):
+            scratch.unlink()
 
 
 def _owned_outputs(owner: Path, job: str, out: Path) -> list[str]:

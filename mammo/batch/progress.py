@@ -1,15 +1,32 @@
 """The progress bar."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+LOG_EVERY_S = 300
+
+
+def throttled(show: Callable[[int], None], every_s: float) -> Callable[[int], None]:
+    shown_at = time.monotonic()
+
+    def show_if_due(n_done: int) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at >= every_s:
+            show(n_done)
+            shown_at = time.monotonic()
+
+    return show_if_due
 
 
 @contextmanager
 def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that takes the number done. Only a terminal gets the bar."""
+    """Yield a function that takes the number done. A log gets a line now and then instead."""
     if not sys.stderr.isatty():
-        yield lambda n_done: None
+        yield throttled(
+            lambda n_done: print(f"{title}: {n_done:,} of {total:,}", file=sys.stderr), LOG_EVERY_S
+        )
         return
 
     from rich import progress

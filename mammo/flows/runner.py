@@ -1,11 +1,12 @@
 """Runners that turn a job's steps and chunks into Prefect tasks."""
 
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
+from httpx import HTTPError
 from prefect import task
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
@@ -13,6 +14,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from mammo.batch import Outcome, Runner
 from mammo.batch.chunks import Chunk, run_chunk
+from mammo.batch.progress import throttled
 from mammo.batch.runner import Submitted
 from mammo.flows.privacy import (
     Sealed,
@@ -24,7 +26,7 @@ from mammo.flows.privacy import (
 
 T = TypeVar("T")
 
-PROGRESS_INTERVAL_S = 5
+PUBLISH_EVERY_S = 10
 
 private_task = partial(task, cache_policy=NO_CACHE, persist_result=False, log_prints=False)
 
@@ -46,6 +48,7 @@ class PrefectRunner(Runner):
     def __init__(self, workers: int | None, timeout_s: float) -> None:
         super().__init__(workers, timeout_s)
         self.resources = ExitStack()
+        self._flow_context = copy_context()
 
     def __exit__(self, *error: object) -> None:
         with self.resources:
@@ -60,7 +63,9 @@ class PrefectRunner(Runner):
             return step_task(title).value
 
     def submit(self, title: str, chunk: Chunk) -> Submitted:
-        return self.task_runner.submit(chunk_task, {"title": title, "chunk": Sealed(chunk)})
+        parameters = {"title": title, "chunk": Sealed(chunk)}
+        # As a child of the running step, a chunk would stay in memory until that step ends.
+        return self._flow_context.run(self.task_runner.submit, chunk_task, parameters)
 
     def collect(self, future: Any) -> list[Outcome]:
         with revealing_errors():
@@ -69,15 +74,16 @@ class PrefectRunner(Runner):
     @contextmanager
     def progress(self, title: str, total: int) -> Iterator[Callable[[int], None]]:
         artifact: Any = create_progress_artifact(0, description=title)
-        shown_at = time.monotonic()
+
+        def publish(n_done: int) -> None:
+            with suppress(HTTPError):  # a server that is restarting must not end a long batch
+                update_progress_artifact(artifact, 100 * n_done / total)
 
         def show(n_done: int) -> None:
-            nonlocal shown_at
             show_bar(n_done)
-            if time.monotonic() - shown_at > PROGRESS_INTERVAL_S:
-                update_progress_artifact(artifact, 100 * n_done / total)
-                shown_at = time.monotonic()
+            publish_if_due(n_done)
 
+        publish_if_due = throttled(publish, PUBLISH_EVERY_S)
         with super().progress(title, total) as show_bar:
             yield show
-        update_progress_artifact(artifact, 100)
+        publish(total)

@@ -5,10 +5,11 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from mammo.batch import Runner, claim
+from mammo.batch.receipt import unless_unchanged
 from mammo.detection.model import Model
 from mammo.detection.operating_point import OperatingPoint
 from mammo.detection.result import ImageResult
@@ -21,7 +22,8 @@ from mammo.jobs.requests import DetectRequest, Summary
 from mammo.labels.inputs import list_inputs
 from mammo.reports.worklist import write_worklist
 
-OUTPUTS = (*TABLES, "report.html", "pictures", EARLIER)
+REPORT = "report.html"
+OUTPUTS = (*TABLES, REPORT, "pictures", EARLIER)
 MOST_FILES = 2_000_000
 WHY = "results.csv says why."
 
@@ -71,15 +73,14 @@ def detect_entries(
     runner.step("Read the headers", batch.read_headers, runner)
     runner.step("Find the clusters", batch.analyse, runner, work)
 
-    results: Iterable[ImageResult] = batch.results()
     notes = [] if point == model.operating_point else [threshold_note(point)]
+    reasons: dict[str, str] = {}
     n_failed_studies = 0
     if request.dicom:
         from mammo.jobs.detect_dicom import WriteStudy, write_dicom
 
         writer = WriteStudy(out, state / "dicom", point, name, model.fingerprint)
         reasons, n_failed_studies = runner.step("Write DICOM", write_dicom, batch, writer, runner)
-        results = with_dicom_reasons(results, reasons)
         if reasons:
             notes.append(f"DICOM output leaves out {counted(len(reasons), 'file')}; {WHY}")
     elif (state / "dicom").exists():
@@ -90,25 +91,28 @@ def detect_entries(
             f"its tables are kept in {earlier.relative_to(out)}."
         )
 
-    counts: Counter[str] = Counter()
-
-    def write_outputs() -> Path:
+    def write_outputs() -> Counter[str]:
+        counts: Counter[str] = Counter()
         with tables_writer(out, point, counts) as write:
-            passing = map(write, results)
-            return write_worklist(out, passing, point, name, synthetic=synthetic, notes=notes)
+            results = map(write, with_dicom_reasons(batch.results(), reasons))
+            write_worklist(out, results, point, name, synthetic=synthetic, notes=notes)
+        return counts
 
-    report = runner.step("Write the tables and the report", write_outputs)
+    causes = chain([point, name, model.fingerprint, notes], reasons.items(), batch.causes())
+    files = [out / output for output in (*TABLES, REPORT)]
+    writing = unless_unchanged, state / "outputs.json", causes, files, write_outputs
+    counts: Counter[str] = Counter(runner.step("Write the tables and the report", *writing))
     exit_status = int(bool(counts["failed"] or n_failed_studies)) if counts["ok"] else 2
     if len(entries) == 1 and not counts["ok"]:
         only = batch.result(entries[0])
         notes.append(f"{only.image}: {only.reason}")
-    return Summary(summary_line(counts, batch.n_kept), report, exit_status, tuple(notes))
+    return Summary(summary_line(counts, batch.n_kept), out / REPORT, exit_status, tuple(notes))
 
 
 def keep_to_one_model(state: Path, model: Model, out: Path) -> None:
     record = state / "model.json"
     current = {"name": model.card["name"], "fingerprint": model.fingerprint}
-    if not any((state / SCORES_FOLDER).glob("*")):
+    if not any(shard.stat().st_size for shard in (state / SCORES_FOLDER).glob("*")):
         write_text(record, json.dumps(current))
         return
     try:

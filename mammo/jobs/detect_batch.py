@@ -1,5 +1,6 @@
 """A batch of files on its way to results, with what earlier runs finished."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -64,7 +65,7 @@ class Batch:
         kept = {entry.key for entry in usable if self._is_finished(entry, work)}
         done = set(kept)
         while True:
-            self.twins = twins((entry.image, self.header(entry)) for entry in usable)
+            self.twins = self._find_twins(usable)
             chosen = [entry for entry in usable if entry.image not in self.twins]
             unfinished = [entry for entry in chosen if entry.key not in done]
             self.scores.run(runner, "Analysing", work, unfinished)
@@ -74,6 +75,16 @@ class Batch:
                 break
             usable = [entry for entry in usable if entry.key not in lost]
         self.n_kept = sum(entry.key in kept and entry.key not in lost for entry in chosen)
+
+    def _find_twins(self, entries: Sequence[Entry]) -> dict[str, str]:
+        """Patient by patient, which halves the memory that a large batch needs."""
+        patients: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            patients[self.header(entry).patient].append(entry)
+        reasons: dict[str, str] = {}
+        for files in patients.values():
+            reasons |= twins((entry.image, self.header(entry)) for entry in files)
+        return reasons
 
     def _is_finished(self, entry: Entry, work: Analyse) -> bool:
         status = self.scores.status(entry)
@@ -105,6 +116,11 @@ class Batch:
 
     def results(self) -> Iterator[ImageResult]:
         return map(self.result, self.entries)
+
+    def causes(self) -> Iterator[object]:
+        """What the results follow from, for one model; far quicker to list than they are."""
+        for entry in self.entries:
+            yield entry, self.headers.failures.get(entry.key), self.scores.failures.get(entry.key)
 
 
 def _header(outcome: Outcome) -> Header:

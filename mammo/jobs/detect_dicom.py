@@ -1,18 +1,16 @@
 """DICOM output for each study of a batch, written again only when the study's results change."""
 
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mammo.batch import Runner
+from mammo.batch.receipt import digest, unless_unchanged
 from mammo.detection.operating_point import OperatingPoint
 from mammo.detection.result import ImageResult
-from mammo.files import write_text
 from mammo.jobs.detect_batch import Batch
 from mammo.jobs.detect_work import Entry
 from mammo.reports.dicom import refusal, write_study
@@ -29,16 +27,13 @@ class WriteStudy:
 
     def __call__(self, results: Sequence[ImageResult]) -> dict[str, str]:
         study = results[0].header.study
-        receipt = self.receipts / f"{_digest(study)}.json"
-        content = _digest((self.point, self.model_name, self.fingerprint, results))
-        with suppress(OSError, ValueError):
-            written, reasons = json.loads(receipt.read_bytes())
-            if written == content and (self.out / "dicom" / study / "sr.dcm").exists():
-                return reasons
-        receipt.unlink(missing_ok=True)
-        reasons = write_study(self.out, results, self.point, self.model_name, self.fingerprint)
-        write_text(receipt, json.dumps([content, reasons]))
-        return reasons
+        causes = results, self.point, self.model_name, self.fingerprint
+        return unless_unchanged(
+            self.receipts / f"{digest([study])}.json",
+            causes,
+            (self.out / "dicom" / study / name for name in ("sr.dcm", "pr-1.dcm")),
+            partial(write_study, self.out, *causes),
+        )
 
 
 @dataclass(frozen=True)
@@ -78,7 +73,3 @@ def write_dicom(batch: Batch, work: WriteStudy, runner: Runner) -> tuple[dict[st
             reasons.update((entry.image, REFUSED + outcome.reason) for entry in entries)
             n_failed += 1
     return reasons, n_failed
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]

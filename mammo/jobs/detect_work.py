@@ -1,12 +1,12 @@
 """What detection does to one file, inside a worker process."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from mammo.batch import Outcome
+from mammo.batch.receipt import digest, file_version
 from mammo.detection.cluster import Cluster
 from mammo.detection.model import Model
 from mammo.errors import InputError, NotAMammogram
@@ -26,15 +26,9 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, file: InputFile) -> Self:
-        try:
-            status = file.path.stat()
-            # Copying can keep the size and the modification time, but not the change time.
-            version: object = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        except (OSError, ValueError):
-            version = None  # reading it will give the reason
         path = str(file.path)
-        key = hashlib.blake2b(ascii((path, version, file.spacing_mm)).encode(), digest_size=12)
-        return cls(file.image, path, file.spacing_mm, file.patient, key.hexdigest())
+        key = digest([path, file_version(file.path), file.spacing_mm])
+        return cls(file.image, path, file.spacing_mm, file.patient, key)
 
 
 def examine_entry(entry: Entry) -> Outcome:

@@ -112,6 +112,16 @@ def test_only_new_and_changed_files_are_analysed_again(detect, save, folder, out
     assert "kept" not in detect(spacing_mm=0.09).line
 
 
+def test_a_run_with_nothing_to_do_rewrites_only_what_was_touched(detect, out):
+    detect()
+    first, written = tables(out), (out / "report.html").stat().st_mtime_ns
+    assert detect().line.endswith("(2 kept from an earlier run): 1 cluster flagged in 1 image.")
+    assert (out / "report.html").stat().st_mtime_ns == written
+    (out / "detections.csv").write_text("")
+    detect()
+    assert tables(out) == first
+
+
 def test_pictures_lost_in_a_power_cut_are_made_again(detect, out):
     detect()
     pictures = {path: path.read_bytes() for path in out.glob("pictures/*/*.jpg")}
@@ -169,7 +179,8 @@ def test_duplicates_and_raw_twins_are_analysed_once(detect, save, folder, out):
 def test_outputs_inside_the_input_folder_are_not_inputs(detect, folder):
     for name in ("first", "first", "second"):
         detect(out=folder / name)
-        assert list(results(folder / name)) == ["0.dcm", "1.dcm"]
+        statuses = [row["status"] for row in results(folder / name).values()]
+        assert statuses == ["ok", "ok", *["skipped"] * (name == "second")]
     with pytest.raises(InputError, match="also an input"):
         detect(out=folder)
 

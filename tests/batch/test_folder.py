@@ -2,6 +2,7 @@ import pytest
 
 from mammo.batch import claim
 from mammo.errors import InputError
+from mammo.files import atomic
 
 
 def test_a_second_run_is_refused_only_while_the_first_lives(tmp_path):
@@ -18,6 +19,17 @@ def test_an_interrupted_folder_says_so(tmp_path):
     with pytest.raises(KeyboardInterrupt), claim(tmp_path, "detect", []):
         raise KeyboardInterrupt
     assert "again to finish" in (tmp_path / "UNFINISHED.txt").read_text()
+
+
+def test_half_written_files_of_a_killed_run_are_swept_up(tmp_path):
+    with pytest.raises(KeyboardInterrupt), claim(tmp_path, "detect", ["dicom"]):
+        raise KeyboardInterrupt
+    writes = [atomic(tmp_path / name) for name in ("results.csv", "dicom/1.2/sr.dcm")]
+    for write in writes:
+        write.__enter__().touch()
+    (tmp_path / ".download.part").touch()
+    with claim(tmp_path, "detect", []):
+        assert [path.name for path in tmp_path.rglob("*.part")] == [".download.part"]
 
 
 def test_a_users_file_is_never_overwritten(tmp_path):

@@ -91,7 +91,7 @@ def test_a_full_disk(export, undisturbed, tmp_path):
 
 
 def test_writes_that_fail_halfway_leave_the_last_tables_whole(export, undisturbed, tmp_path):
-    mammo(*detect(export, tmp_path))
+    assert mammo(*detect(export, tmp_path)).returncode == 1
     limit = len(undisturbed["results.csv"]) // 2
     failed = mammo(
         *detect(export, tmp_path), "--interval", "1", "2",
