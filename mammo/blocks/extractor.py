@@ -17,10 +17,10 @@ FEATURE_NAMES = {
     ),
     "spots": (
         "certainty_1", "certainty_2", "certainty_3", "certainty_4", "certainty_6", "certainty_10",
-        "count_1mm", "count_2mm", "count_4mm", "sure_count", "third_distance",
-        "contrast_1", "contrast_3", "contrast_mean", "length", "width",
+        "count_1mm", "count_2mm", "count_4mm", "count_6mm", "sure_count", "third_distance",
+        "contrast_1", "contrast_3", "contrast_6", "contrast_mean", "length", "width",
         "count_near", "count_far", "artery_here", "artery_share", "artery_near",
-        "line_beyond", "coarse_share", "coarse_here", "dust_share", "busyness",
+        "line_beyond", "coarse_share", "coarse_here", "dust_share", "busyness", "relief",
     ),
 }  # fmt: skip
 

@@ -8,6 +8,8 @@ from mammo.images.mammogram import Mammogram
 
 CELL_MM = 1.0
 NARROWEST_BREAST_MM = 9  # labels and film edges hang on by less than this
+WIDEST_LABEL_MM = 26
+AIR_RELIEF = 0.06  # air is at least this even, as a share of its step up to tissue
 CROP_SIDE_MM = 50  # an image narrower than this holds no whole breast
 
 
@@ -16,7 +18,8 @@ def breast_outline(mammogram: Mammogram) -> np.ndarray:
     grey, flat = _cells(mammogram)
     breast = ~flat
     if min(grey.shape) * CELL_MM >= CROP_SIDE_MM and breast.any():
-        breast = _largest_bodies(breast & (grey > _air_ceiling(grey, flat)))
+        flat |= _film_edges(grey)
+        breast = _largest_bodies(~flat & (grey > _air_ceiling(grey, flat)))
     if not breast.any():
         raise UnreadableImage("no breast tissue found: the image is blank or holds only labels")
     return breast
@@ -46,6 +49,18 @@ def _touching_border(cells: np.ndarray) -> np.ndarray:
     return framed[1:-1, 1:-1] == 2
 
 
+def _film_edges(grey: np.ndarray) -> np.ndarray:
+    """Clear film along a side: a nearly white band that ends in a straight, sudden step."""
+    edges, span = np.zeros(grey.shape, bool), np.ptp(grey)
+    for turns in range(4):
+        rows = np.rot90(grey, turns)[: WIDEST_LABEL_MM + 3]
+        white = (rows[:-3] > grey.min() + 0.8 * span).mean(axis=1) > 0.75
+        steps = (rows[:-3] - rows[3:] > 0.15 * span).mean(axis=1) > 0.55
+        if (ends := np.flatnonzero(white & steps)).size:
+            np.rot90(edges, turns)[: ends[-1] + 2] = True
+    return edges
+
+
 def _air_ceiling(grey: np.ndarray, flat: np.ndarray) -> float:
     """The grey level that parts air from skin; below every cell where there is no air.
 
@@ -57,13 +72,23 @@ def _air_ceiling(grey: np.ndarray, flat: np.ndarray) -> float:
     levels, exposed = grey[::2, ::2], ~flat[::2, ::2]
     if not exposed.any():
         return -np.inf
-    low, high = np.percentile(levels[exposed], [1, 95])
-    bright = exposed & (levels >= low + 0.3 * (high - low))
+    low = np.percentile(levels[exposed], 1)
+    # Labels and clear film edges are brighter than any breast, but narrower.
+    window = np.ones((WIDEST_LABEL_MM // 2,) * 2, np.uint8)
+    bulk = cv2.erode(np.where(exposed, levels, low), window, borderValue=(float(low),))
+    bulk = cv2.dilate(bulk, window)
+    bright = exposed & (bulk >= low + 0.3 * (bulk.max() - low))
+    if not bright.any():
+        return -np.inf
     air = exposed & ~bright & (relief < 0.25 * np.median(relief[bright]))
+    air &= levels < low + 0.5 * (bulk.max() - low)
     if air.sum() < 0.04 * exposed.sum():
         return -np.inf
     air_level = np.percentile(levels[air], 70)
-    return float(air_level + 0.1 * (np.median(levels[bright]) - air_level))
+    step = np.median(levels[bright]) - air_level
+    if np.median(relief[air]) > AIR_RELIEF * step:
+        return -np.inf
+    return float(air_level + 0.1 * step)
 
 
 def _largest_bodies(cells: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ class Texture:
     smooth: np.ndarray
     noise: np.ndarray  # typical size of the spot filter's response, in grey levels
     busyness: np.ndarray  # log of local noise over that of equally bright tissue
+    relief: np.ndarray  # how far the brightest cell nearby rises above its surroundings
     grain: np.ndarray  # log of pixel-scale noise over spot-scale noise
 
 
@@ -35,7 +36,9 @@ def measure_texture(tissue: Tissue) -> Texture:
     # A dense cluster raises the local estimate and would hide itself without the cap.
     noise = np.minimum(local, np.sqrt(local * by_grey))
     grain = _local_mean(np.log(np.maximum(fine, floor) / band), inside, 3 * LOCAL_CELLS)
-    return Texture(smooth, noise, np.log(local / by_grey), grain)
+    rise = np.where(inside, grey - _local_mean(grey, inside, 15), 0) / noise
+    relief = cv2.dilate(np.maximum(rise, 0), np.ones((5, 5), np.uint8))
+    return Texture(smooth, noise, np.log(local / by_grey), relief, grain)
 
 
 def _median_by_grey(values: np.ndarray, grey: np.ndarray, inside: np.ndarray) -> np.ndarray:

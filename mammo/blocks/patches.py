@@ -9,17 +9,16 @@ from mammo.blocks.tissue import CELL, Tissue
 SIDE = 9
 HALF = SIDE // 2
 WIDE_STEP = 3  # the smoothed patch reaches 1.2 mm from the peak
-PATCH_INPUTS = 2 * SIDE * SIDE + 3
+PATCH_INPUTS = 2 * SIDE * SIDE + 2
 
 
 def cut_patches(
     tissue: Tissue, texture: Texture, points: np.ndarray, contrasts: np.ndarray
 ) -> np.ndarray:
-    """(n, PATCH_INPUTS): a close patch, a wide patch, then contrast, busyness and grain."""
+    """(n, PATCH_INPUTS): a close patch, a wide patch, then contrast and grain."""
     cells = points[:, 1] // CELL, points[:, 0] // CELL
     patches = _patches(tissue.pixels, texture.smooth, points, texture.noise[cells])
-    patches[:, -3] = np.log(contrasts) - 1
-    patches[:, -2] = 2 * texture.busyness[cells]
+    patches[:, -2] = np.log(contrasts) - 1
     patches[:, -1] = texture.grain[cells] - 1
     return patches
 

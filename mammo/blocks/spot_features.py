@@ -20,7 +20,9 @@ def spot_features(anchors: np.ndarray, spots: Spots, texture: Texture) -> np.nda
     """(n, N_FEATURES) in the order of FEATURE_NAMES["spots"]."""
     features = _features(anchors / CELL, spots.points / CELL, spots.contrasts, spots.kinds)
     columns, rows = np.minimum(anchors // CELL, np.array(texture.noise.shape[::-1]) - 1).T
-    features[:, -1] = np.tanh(2 * texture.busyness[rows.astype(int), columns.astype(int)])
+    cells = rows.astype(int), columns.astype(int)
+    features[:, -2] = np.tanh(2 * texture.busyness[cells])
+    features[:, -1] = np.tanh(texture.relief[cells] / 100)
     return features
 
 
@@ -37,11 +39,11 @@ def _features(
     anchors: np.ndarray, points: np.ndarray, contrasts: np.ndarray, kinds: np.ndarray
 ) -> np.ndarray:
     features = np.zeros((len(anchors), N_FEATURES), np.float32)
-    certain, bright, closest = np.empty(10), np.empty(3), np.empty(3)
+    certain, bright, closest = np.empty(10), np.empty(6), np.empty(3)
     strips = np.empty(len(ANGLES), np.float32)
     for block in range(len(anchors)):
         certain[:], bright[:], closest[:], strips[:] = 0, 0, -HERE_MM, 0
-        count_1 = count_2 = count_4 = sure = contrast = xx = xy = yy = 0.0
+        count_1 = count_2 = count_4 = count_6 = sure = contrast = xx = xy = yy = 0.0
         near = far = artery = artery_near = coarse = dust = 0.0
         first, last = rows_near(points, anchors[block, 1], FAR_MM)
         for n in range(first, last):
@@ -50,20 +52,23 @@ def _features(
             if squared > FAR_MM**2:
                 continue
             chance = kinds[n, CALCIFICATION]
-            weight, calcium = chance * chance, (chance + kinds[n, ARTERY]) ** 2
+            count_6 += (
+                chance * min(max(contrasts[n] - 3, 0) / 2, 1) * max(1 - squared / 10**2, 0) ** 2
+            )
+            weight, calcium = chance * chance, _if_sure(chance + kinds[n, ARTERY])
             if squared > 4**2:
                 for angle in range(len(ANGLES)):
                     off_line = (dx * ACROSS_X[angle] + dy * ACROSS_Y[angle]) ** 2
                     strips[angle] += calcium * max(1 - off_line / (STRIP_MM**2 + squared / 50), 0)
             if squared > NEAR_MM**2:
-                far += weight
+                far += _if_sure(chance)
             elif squared > HERE_MM**2:
-                near += weight
-                artery_near += kinds[n, ARTERY] ** 2
+                near += _if_sure(chance)
+                artery_near += _if_sure(kinds[n, ARTERY] + 0.2)
             else:
                 taper = min(1.0, (HERE_MM - np.sqrt(squared)) / 3)  # no jump at the rim
                 _keep_largest(certain, -taper * np.log(1.003 - chance))
-                _keep_largest(bright, taper * chance * np.log(contrasts[n]))
+                _keep_largest(bright, taper * min(2.5 * chance, 1) * np.log(contrasts[n] / 2))
                 _keep_largest(closest, -np.sqrt(squared) - HERE_MM * (1 - chance))
                 count_1 += weight * np.exp(-squared / 2)
                 count_2 += weight * np.exp(-squared / 8)
@@ -79,8 +84,9 @@ def _features(
         difference = np.hypot(xx - yy, 2 * xy)
         row = (
             certain[0], certain[1], certain[2], certain[3], certain[5], certain[9],
-            _soft(count_1), _soft(count_2), _soft(count_4), _soft(sure), -closest[2],
-            min(bright[0], 3.5), min(bright[2], 3.0), contrast / total,
+            _soft(count_1), _soft(count_2), _soft(count_4), _soft(count_6),
+            _soft(sure), -closest[2],
+            min(bright[0], 3.5), min(bright[2], 3.0), min(bright[5], 2.5), contrast / total,
             np.sqrt((xx + yy + difference) / (2 * total)),
             np.sqrt(max(xx + yy - difference, 0) / (2 * total)),
             _soft(near), _soft(far / 3), _soft(artery), artery / (artery + total),
@@ -90,6 +96,12 @@ def _features(
         for column in range(len(row)):
             features[block, column] = row[column]
     return features
+
+
+@njit(cache=True, inline="always")
+def _if_sure(chance: float) -> float:
+    """Surroundings count only clear spots, so that plain tissue and no tissue look alike."""
+    return min(max((chance - 0.7) / 0.25, 0.0), 1.0)
 
 
 @njit(cache=True, inline="always")

@@ -52,7 +52,7 @@ class Grid(Section):
 
 
 class ModelSettings(Section):
-    learner: Annotated[Literal["cisldm", "linear-cisldm"], AnyCase]
+    learner: Annotated[Literal["cisldm", "linear-cisldm", "svm", "logistic"], AnyCase]
     calibrate: bool
     max_rank: Annotated[int, Field(ge=10, le=5000), Number]
     gamma_factor: Positive

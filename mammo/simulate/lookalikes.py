@@ -46,7 +46,7 @@ def _artery(rng: np.random.Generator) -> np.ndarray:
 
 
 def _coarse(rng: np.random.Generator, hollow: bool = False) -> np.ndarray:
-    radius = log_uniform(rng, 5, 22)
+    radius = log_uniform(rng, 4.5, 22)
     side = 2 * int(2 * radius) + 11
     y, x = np.indices((side, side)) - side // 2
     aspect = rng.uniform(0.75, 1.3)
@@ -61,6 +61,18 @@ def _coarse(rng: np.random.Generator, hollow: bool = False) -> np.ndarray:
 
 def _rim(rng: np.random.Generator) -> np.ndarray:
     return _coarse(rng, hollow=True)
+
+
+def _dystrophic(rng: np.random.Generator) -> np.ndarray:
+    """A large, dense and ragged calcification, as in a scar or an old fibroadenoma."""
+    radius = log_uniform(rng, 15, 55)
+    side = 2 * int(1.6 * radius) + 11
+    y, x = np.indices((side, side)) - side // 2
+    aspect = log_uniform(rng, 0.6, 1.7)
+    envelope = 1 - (np.hypot(x * aspect, y / aspect) / radius) ** 2
+    body = envelope + 0.5 * mottle(rng, side, rng.uniform(6, 16)) + 0.2 * mottle(rng, side, 4)
+    body = np.sqrt(np.maximum(body, 0)).astype(np.float32)
+    return cv2.GaussianBlur(body, (0, 0), 0.8) * log_uniform(rng, 18, 70)
 
 
 def _dots(rng: np.random.Generator) -> np.ndarray:
@@ -103,11 +115,12 @@ def _clip(rng: np.random.Generator) -> np.ndarray:
 
 # How each kind is drawn, and its share of the draws.
 LOOKALIKES: dict[str, tuple[Callable[[np.random.Generator], np.ndarray], float]] = {
-    "artery": (_artery, 0.32),
+    "artery": (_artery, 0.28),
     "coarse": (_coarse, 0.12),
-    "rim": (_rim, 0.1),
-    "dots": (_dots, 0.14),
+    "rim": (_rim, 0.12),
+    "dystrophic": (_dystrophic, 0.06),
+    "dots": (_dots, 0.12),
     "dust": (_dust, 0.14),
-    "fibres": (_fibres, 0.12),
+    "fibres": (_fibres, 0.1),
     "clip": (_clip, 0.06),
 }

@@ -13,6 +13,7 @@ from mammo.training.store import FeatureStore, Simulated
 
 POSITIVE, NEGATIVE, UNLABELLED, IGNORED = 1, 0, -1, -2
 BLOCKS_PER_CLUSTER = 3
+IMAGE_SHARES = 2  # an image gives at most this many times an even share of a sample
 LEAST_EVIDENCE = 0.7  # a lesion that shows less than one calcification teaches nothing
 HIDDEN_CLUSTER_ALLOWANCE = 2  # times the prevalence
 
@@ -83,6 +84,9 @@ def draw_block_set(
             priorities = 1 / (1 - rng.random(len(rows)))
             if strongest and label != POSITIVE:  # nearly all tissue is too plain to learn from
                 priorities *= (0.15 + np.minimum(source.evidence[rows], 2.5)) ** 3
+            # One image full of look-alikes must not supply every hard block.
+            kept = np.argsort(-priorities)[: max(IMAGE_SHARES * sample.size // len(images), 30)]
+            rows, priorities = rows[kept], priorities[kept]
             positions = (centres if is_simulated else real.centres)[rows]
             sample.offer(priorities, np.full(len(rows), index), source.features[rows], positions)
     parts = []
@@ -117,7 +121,7 @@ def _label_simulated(
     for lesion in np.flatnonzero(clear_lesions(image, simulated)):
         rows = np.flatnonzero(simulated.lesion == lesion)
         if simulated.lesion_is_cluster[lesion]:
-            labels[_strongest(rows, simulated.evidence, 1)] = POSITIVE
+            labels[_strongest(rows, simulated.evidence, 1 + len(rows) // 12)] = POSITIVE
         elif gives_negatives:
             labels[rows] = NEGATIVE
     return labels
@@ -138,16 +142,16 @@ class _Sample:
     """The rows of highest priority in a stream."""
 
     def __init__(self, size: int) -> None:
-        self._size, self._held = size, 0
+        self.size, self._held = size, 0
         self._offers: list[tuple[np.ndarray, ...]] = []
 
     def offer(self, priorities: np.ndarray, *columns: np.ndarray) -> None:
         self._offers.append((priorities, *columns))
         self._held += len(priorities)
-        if self._held > 2 * self._size + 20_000:
-            self._offers, self._held = [self.best()], self._size
+        if self._held > 2 * self.size + 20_000:
+            self._offers, self._held = [self.best()], self.size
 
     def best(self) -> tuple[np.ndarray, ...]:
         columns = [np.concatenate(column) for column in zip(*self._offers, strict=True)]
-        kept = np.argsort(-columns[0], kind="stable")[: self._size]
+        kept = np.argsort(-columns[0], kind="stable")[: self.size]
         return tuple(column[kept] for column in columns)

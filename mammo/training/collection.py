@@ -1,5 +1,6 @@
 """The images of several data sets as one collection, with their features stored."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -100,6 +101,7 @@ def collect(
         else:
             excluded.append(Exclusion(row.name, outcome.status, outcome.reason))
             continue
+        _check_marks(row, found)
         if before := images.get(found.digest):
             if row.status != "unlabelled" and (row.status, row.marks) != _label(before):
                 images[found.digest] = replace(before, status=row.status, marks=row.marks)
@@ -123,6 +125,17 @@ def collect(
         cause = f", such as {excluded[0].image}: {excluded[0].reason}" if excluded else ""
         raise InputError(f"none of the {len(listed)} images could be used{cause}")
     return Collection(tuple(images.values()), tuple(excluded), tuple(relabelled))
+
+
+def _check_marks(row: LabelledImage, found: Extracted) -> None:
+    columns, rows = found.size or (math.inf, math.inf)
+    for mark in row.marks:
+        if mark.x0 >= columns or mark.y0 >= rows or mark.x1 < 0 or mark.y1 < 0:
+            raise InputError(
+                f"{row.name} is {columns} x {rows} pixels, and its mark at ({mark.x0:g}, "
+                f"{mark.y0:g}) lies outside it. Were the marks made on another size of image? "
+                "mammo inspect draws them all"
+            )
 
 
 def _label(image: TrainingImage) -> tuple[Status, tuple[Mark, ...]]:

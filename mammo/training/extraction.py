@@ -25,6 +25,7 @@ class Extracted:
     digest: str  # of the file's bytes
     patient: str  # from the header
     spacing_mm: float
+    size: tuple[int, int] | None = None  # columns and rows, where the file was opened
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class ExtractFeatures:
         if not store.path(key).exists():
             rng = np.random.default_rng([self.seed, int(digest, 16)])
             store.save(key, self._features(cut_tissue(read(path, spacing_mm)), rng))
-        return Extracted(key, digest, header.patient, header.spacing_mm)
+        size = header.columns, header.rows
+        return Extracted(key, digest, header.patient, header.spacing_mm, size)
 
     def _features(self, tissue: Tissue, rng: np.random.Generator) -> ImageFeatures:
         texture = measure_texture(tissue)

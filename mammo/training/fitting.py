@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mammo import learn
 from mammo.config import Config
 from mammo.detection.model import Model
 from mammo.detection.operating_point import OperatingPoint
 from mammo.errors import InputError
+from mammo.learn.methods import make_method
 from mammo.learn.search import WeakModelWarning
 from mammo.training.block_sets import NEGATIVE, POSITIVE, BlockSet, draw_block_set
 from mammo.training.collection import TrainingImage, extractor_of
@@ -21,22 +21,28 @@ from mammo.training.mark_calibration import calibrate_marks
 from mammo.training.store import FeatureStore
 
 INNER_FOLDS = 3
+# Each learner's method with the sign rule, and calibrated. A logistic model has only the one.
+METHODS = {
+    "cisldm": ("cisLDM", "calibrated cisLDM"),
+    "linear-cisldm": ("linear cisLDM", "calibrated linear cisLDM"),
+    "svm": ("CSSVM-mean", "calibrated CSSVM"),
+    "logistic": ("calibrated logistic", "calibrated logistic"),
+}
 
 
 def make_search(config: Config) -> Any:
     """The configured learner with its grid, unfitted."""
     settings = config.model
     share = settings.unlabelled_positive_share
-    shared = {
-        "cost_interval": config.interval,
-        "calibrate": settings.calibrate,
-        "param_grid": settings.grid.model_dump(),
-        "prevalence": None if share == "labelled" else share,
-        "random_state": config.seed,
-    }
-    if settings.learner == "linear-cisldm":
-        return learn.IntervalSearch(learn.LinearCisLDM(), **shared)
-    return learn.CisLDMCV(max_rank=settings.max_rank, gamma_factor=settings.gamma_factor, **shared)
+    return make_method(
+        METHODS[settings.learner][settings.calibrate],
+        config.interval,
+        param_grid=settings.grid.model_dump(),
+        prevalence=None if share == "labelled" else share,
+        max_rank=settings.max_rank,
+        gamma_factor=settings.gamma_factor,
+        random_state=config.seed,
+    )
 
 
 def fit_model(images: Sequence[TrainingImage], store: FeatureStore, config: Config) -> Model:
@@ -60,7 +66,7 @@ def fit_model(images: Sequence[TrainingImage], store: FeatureStore, config: Conf
     findings = gather_findings(images, store, lambda image: inner[folds[image.patient]])
     line = calibrate_marks(findings, config.prevalence)
     if not config.model.calibrate:
-        point = replace(point, fixed_threshold=line.shift)
+        point = replace(point, fixed_threshold=line.slope * search.threshold_ + line.shift)
     scorer = search.expansion_.rescaled(line.slope, line.shift)
     return Model(extractor_of(config), scorer, point, {"fit": _describe(search, blocks)})
 
