@@ -8,7 +8,6 @@ from pathlib import Path
 from mammo.errors import InputError
 from mammo.files import write_text
 
-STATE_FOLDER = ".mammo"
 UNFINISHED = "UNFINISHED.txt"
 FORMAT = 1
 SCRATCH_FILES = f".{32 * '[0-9a-f]'}.part"  # as `atomic` names them
@@ -22,7 +21,10 @@ def claim(out: Path, job: str, outputs: Sequence[str]) -> Iterator[Path]:
     of them that it did not write, or another job's work. UNFINISHED.txt is there from now until
     the block ends without an error.
     """
-    from filelock import FileLock, Timeout  # slow to import, and workers have no use for it
+    # Imported here to keep `mammo --help` quick.
+    from filelock import FileLock, Timeout
+
+    from mammo.images.folders import STATE_FOLDER
 
     state, owner, marker = out / STATE_FOLDER, out / STATE_FOLDER / "owner.json", out / UNFINISHED
     if out.exists() and not out.is_dir():
@@ -45,7 +47,7 @@ def claim(out: Path, job: str, outputs: Sequence[str]) -> Iterator[Path]:
             owner, json.dumps({"format": FORMAT, "job": job, "outputs": sorted({*owned, *outputs})})
         )
         if marker.exists():
-            _sweep(out, owned)
+            _sweep(out, (STATE_FOLDER, *owned))
         was_finished = not marker.exists() and any((out / name).exists() for name in owned)
         write_text(
             marker,
@@ -63,9 +65,9 @@ def claim(out: Path, job: str, outputs: Sequence[str]) -> Iterator[Path]:
         lock.release()
 
 
-def _sweep(out: Path, owned: Sequence[str]) -> None:
+def _sweep(out: Path, folders: Sequence[str]) -> None:
     """Remove the files that a killed run was in the middle of writing."""
-    for pattern in ("", *(f"{name}/**/" for name in (STATE_FOLDER, *owned))):
+    for pattern in ("", *(f"{name}/**/" for name in folders)):
         for scratch in out.glob(pattern + SCRATCH_FILES):
             scratch.unlink()
 
@@ -82,5 +84,5 @@ def _owned_outputs(owner: Path, job: str, out: Path) -> list[str]:
         else:
             return stored["outputs"]
     except (ValueError, KeyError, TypeError):
-        problem = f"has a damaged {STATE_FOLDER}/{owner.name}"
+        problem = f"has a damaged {owner.relative_to(out)}"
     raise InputError(f"{out} {problem}; choose another --out")

@@ -1,21 +1,18 @@
 """The runner for an existing Dask cluster that shares our file system."""
 
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
-
-from prefect.settings import get_current_settings
 
 from mammo.batch import Outcome
-from mammo.batch.chunks import Chunk, run_chunk
+from mammo.batch.chunks import Chunk
 from mammo.batch.pool import close_pool
 from mammo.batch.runner import Submitted
 from mammo.errors import InputError
+from mammo.flows.privacy import Sealed, run_sealed
 from mammo.flows.runner import PrefectRunner
 
 try:
-    from distributed import Future, KilledWorker
+    from distributed import KilledWorker
     from distributed.client import FutureCancelledError
     from prefect_dask import DaskTaskRunner
 except ModuleNotFoundError:
@@ -25,8 +22,9 @@ WAIT_FOR_WORKERS_S = 120
 
 
 class DaskRunner(PrefectRunner):
-    def __init__(self, address: str, timeout_s: float) -> None:
+    def __init__(self, address: str, timeout_s: float, embedded_server: bool) -> None:
         super().__init__(None, timeout_s)
+        self.embedded_server = embedded_server
         self.task_runner = self.resources.enter_context(DaskTaskRunner(address=address))
         try:
             self.client = self.task_runner.client  # type: ignore[attr-defined]
@@ -39,19 +37,16 @@ class DaskRunner(PrefectRunner):
     def n_slots(self) -> int:
         return max(1, sum(self.client.nthreads().values()))
 
-    @cached_property
-    def workers_reach_prefect(self) -> bool:
-        server = get_current_settings().api.url or ""
-        return not is_loopback(server) or all(map(is_loopback, self.client.nthreads()))
-
     def submit(self, title: str, chunk: Chunk) -> Submitted:
-        if self.workers_reach_prefect:
-            return super().submit(title, chunk)
-        return self.client.submit(run_chunk, chunk, pure=False)
+        # Other machines cannot reach an embedded server, and a Dask worker that once reported
+        # to one would keep calling it long after it has gone.
+        if self.embedded_server:
+            return self.client.submit(run_sealed, Sealed(chunk), pure=False)
+        return super().submit(title, chunk)
 
     def collect(self, future: Any) -> list[Outcome]:
         try:
-            return future.result() if isinstance(future, Future) else super().collect(future)
+            return super().collect(future)
         except (KilledWorker, FutureCancelledError) as error:
             raise ConnectionError(
                 f"the Dask cluster lost a chunk ({type(error).__name__}); run again to resume"
@@ -62,7 +57,3 @@ class DaskRunner(PrefectRunner):
             with suppress(OSError):  # workers out of reach retire their processes by themselves
                 self.client.run(close_pool, self.pool, on_error="ignore")
         super().stop_workers()
-
-
-def is_loopback(url: str) -> bool:
-    return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")

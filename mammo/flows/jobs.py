@@ -14,10 +14,12 @@ from mammo.jobs.requests import Execution, Request, Summary
 private_flow = partial(flow, persist_result=False, log_prints=False)
 
 
-def run_job(job: str, request: Request, execution: Execution) -> Summary | Exception:
+def run_job(
+    job: str, request: Request, execution: Execution, embedded_server: bool = False
+) -> Summary | Exception:
     """Call this inside a flow. Errors are returned: Prefect may save one that a flow raises."""
     try:
-        with _runner(execution) as runner:
+        with _runner(execution, embedded_server) as runner:
             summary = load_job(job)(request, runner)
     except Exception as error:
         return error
@@ -25,11 +27,11 @@ def run_job(job: str, request: Request, execution: Execution) -> Summary | Excep
     return summary
 
 
-def _runner(execution: Execution) -> PrefectRunner:
+def _runner(execution: Execution, embedded_server: bool) -> PrefectRunner:
     if execution.dask:
         from mammo.flows.dask import DaskRunner
 
-        return DaskRunner(execution.dask, execution.timeout_s)
+        return DaskRunner(execution.dask, execution.timeout_s, embedded_server)
     return PrefectRunner(execution.workers, execution.timeout_s)
 
 
@@ -47,11 +49,11 @@ def command_flow() -> State:
     return final_state(run_handed_over())
 
 
-def run_command(job: str, request: Request, execution: Execution) -> Summary:
+def run_command(job: str, request: Request, execution: Execution, embedded_server: bool) -> Summary:
     results: list[Summary | Exception] = []
 
     def run() -> Summary | Exception:
-        results.append(run_job(job, request, execution))
+        results.append(run_job(job, request, execution, embedded_server))
         return results[-1]
 
     with handing_over(run):

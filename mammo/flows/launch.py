@@ -32,7 +32,7 @@ def run_as_flow(job: str, request: Request, execution: Execution) -> Summary:
             stack.enter_context(_using(server))
         from mammo.flows.jobs import run_command
 
-        return run_command(job, request, execution)
+        return run_command(job, request, execution, embedded_server=not url)
 
 
 def _load_prefect() -> str | None:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from mammo.batch.chunks import run_chunk
+
 _call: ContextVar[Callable[[], Any]] = ContextVar("call")
 
 
@@ -61,3 +63,8 @@ def handing_over(call: Callable[[], Any]) -> Iterator[None]:
 def run_handed_over() -> Any:
     with withholding_errors():
         return _call.get()()
+
+
+def run_sealed(chunk: Sealed) -> Sealed:
+    with withholding_errors():
+        return Sealed(run_chunk(chunk.value))

@@ -13,7 +13,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from mammo.batch import Outcome, Runner
-from mammo.batch.chunks import Chunk, run_chunk
+from mammo.batch.chunks import Chunk
 from mammo.batch.progress import throttled
 from mammo.batch.runner import Submitted
 from mammo.flows.privacy import (
@@ -21,7 +21,7 @@ from mammo.flows.privacy import (
     handing_over,
     revealing_errors,
     run_handed_over,
-    withholding_errors,
+    run_sealed,
 )
 
 T = TypeVar("T")
@@ -38,8 +38,7 @@ def step_task(title: str) -> Sealed:
 
 @private_task(name="chunk", task_run_name="{title}")
 def chunk_task(title: str, chunk: Sealed) -> Sealed:
-    with withholding_errors():
-        return Sealed(run_chunk(chunk.value))
+    return run_sealed(chunk)
 
 
 class PrefectRunner(Runner):

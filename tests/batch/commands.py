@@ -6,13 +6,13 @@ import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from mammo.jobs.detect_tables import TABLES
-from tests.batch.processes import ROOT, is_alive
+from tests.batch.processes import ROOT, is_alive, wait_until
 
 MAMMO = (sys.executable, "-m", "mammo")
 
@@ -63,6 +63,25 @@ def service(log, *command, **options):
         for member in filter(is_alive, family):
             with suppress(psutil.NoSuchProcess):
                 member.kill()
+
+
+@contextmanager
+def dask_cluster(folder, env, n_workers):
+    """Yield a real scheduler's address, and its worker processes."""
+    port = free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    on_loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    logs = [folder / f"dask-worker-{number}.log" for number in range(n_workers)]
+    with ExitStack() as stack:
+
+        def dask(log, *arguments):
+            command = service(log, "dask", *arguments, *on_loopback, env=env, cwd=folder)
+            return stack.enter_context(command)
+
+        dask(folder / "dask-scheduler.log", "scheduler", "--port", port)
+        workers = [dask(log, "worker", address, "--nthreads", 1, "--no-nanny") for log in logs]
+        wait_until(lambda: all("Registered to" in log.read_text() for log in logs))
+        yield address, workers
 
 
 def family_of(process):

@@ -11,6 +11,7 @@ import yaml
 
 from tests.batch.commands import (
     analyses,
+    dask_cluster,
     environment,
     finish,
     free_port,
@@ -75,6 +76,10 @@ class Site:
     def list(self, kind):
         return self.post(f"/{kind}/filter")
 
+    def task_names(self):
+        time.sleep(0.5)
+        return {task["name"] for task in self.list("task_runs")}
+
     def run(self, name, **parameters):
         self.used.add(name)
         (deployment,) = (each for each in self.list("deployments") if each["name"] == name)
@@ -115,7 +120,10 @@ def test_every_deployment_runs(site, export, undisturbed, dataset, save, tmp_pat
         assert state["name"] == expected, site.worker_log.read_text()
         return state["message"]
 
-    assert "60 images analysed" in run("detect", "Incomplete", inputs=[str(export)])
+    with dask_cluster(tmp_path, site.env, n_workers=1) as (address, _):
+        line = run("detect", "Incomplete", inputs=[str(export)], execution={"dask": address})
+        wait_until(lambda: any(name.startswith("Analysing") for name in site.task_names()))
+    assert "60 images analysed" in line
     assert tables(tmp_path / "detect") == undisturbed
 
     inbox = tmp_path / "inbox"
@@ -146,7 +154,7 @@ def test_every_deployment_runs(site, export, undisturbed, dataset, save, tmp_pat
 
     declared = yaml.safe_load((ROOT / "flows" / "prefect.yaml").read_text())["deployments"]
     assert site.used == {deployment["name"] for deployment in declared}
-    assert "Find the clusters" in {task["name"] for task in site.list("task_runs")}
+    assert "Read the headers" in site.task_names()
     assert {"progress", "markdown"} == {artifact["type"] for artifact in site.list("artifacts")}
     for path in site.home.glob("prefect.db*"):
         assert PATIENT_NAME.encode() not in path.read_bytes()

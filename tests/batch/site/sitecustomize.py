@@ -3,7 +3,7 @@
 import os
 import sys
 
-LOOPBACK = ("127.0.0.1", "127.0.0.2", "::1", "localhost", b"127.0.0.1", b"localhost", None)
+LOOPBACK = ("127.0.0.1", "::1", "localhost", b"127.0.0.1", b"localhost", None)
 
 
 def watch(event, arguments):
