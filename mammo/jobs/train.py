@@ -77,14 +77,14 @@ def fit_run(
 
 def summarise(opening: str, run: Run, collection: Collection, out: Path) -> Summary:
     outcome = run.model.card["out_of_fold"]
-    found = f"{outcome['found']} of {outcome['clusters']} clusters"
+    found = "{found:,} of {clusters:,} clusters"
     if not outcome["clusters"]:
-        found = (
-            f"{outcome['simulated_found']} of {outcome['simulated_clusters']} simulated clusters"
-        )
+        found = "{simulated_found:,} of {simulated_clusters:,} simulated clusters"
+    source = outcome["false_marks_counted_on"]
+    marks = "marks" if source == "unlabelled" else "false marks"  # some may be real
     line = (
-        f"{opening} Out of fold: {found} found, with {outcome['false_marks_per_image']:.2f} false "
-        f"marks per {outcome['false_marks_counted_on']} image."
+        f"{opening} Out of fold: {found.format(**outcome)} found, with "
+        f"{outcome['false_marks_per_image']:.2f} {marks} per {source} image."
     )
     return with_failures(line, collection.excluded, out)
 

@@ -79,7 +79,7 @@ def write_comparison_report(
         ],
         cost_change=cost_change(comparison.old, comparison.new, costs, prevalence),
         settings=comparison.settings,
-        labels=sorted(labels, key=lambda row: row["change"] == "added"),
+        labels=sorted(labels, key=_least_interesting_last),
         truths=TRUTHS,
         mark_counts=Counter((mark.change, mark.truth) for mark in comparison.marks),
         shown=_shown(comparison),
@@ -102,6 +102,10 @@ def _label_row(change: LabelChange) -> dict[str, str]:
         "before": _label_text(change.before) if change.before else "",
         "after": _label_text(change.after),
     }
+
+
+def _least_interesting_last(row: dict[str, str]) -> tuple[bool, bool]:
+    return row["change"] == "added", "marked" not in row["before"] + row["after"]
 
 
 def _label_text(image: TrainingImage) -> str:

@@ -31,7 +31,8 @@ def froc_figure(curves: Mapping[str, Performance]) -> Figure:
         )
         axes.step(CURVE_RATES, curve.value, where="post", color=colour, label=name)
         rate = np.clip(tally.false_marks_per_image, *CURVE_RATES[[0, -1]])
-        axes.plot(rate, tally.sensitivity, "o", color=colour, mec="white", ms=9, clip_on=False)
+        marker = ">" if tally.false_marks_per_image > rate else "o"
+        axes.plot(rate, tally.sensitivity, marker, color=colour, mec="white", ms=9, clip_on=False)
     axes.plot([], [], "o", color=GREY, label="Operating point")
     kind = "Simulated clusters" if performance.simulated else "Clusters"
     source = performance.findings.false_mark_source

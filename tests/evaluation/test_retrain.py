@@ -54,7 +54,7 @@ def test_without_the_images_it_equals_training_afresh_and_leaves_the_old_run_alo
     assert new.model.fingerprint != old.model.fingerprint
     assert new.parent == Parent(str(orphan), old.model.fingerprint)
     assert snapshot(orphan) == before
-    assert "The image is gone" in report_text(again)
+    assert "the image is gone" in report_text(again)
 
 
 @pytest.fixture(scope="module")
@@ -117,6 +117,15 @@ def test_the_changed_marks_account_for_the_two_tables_of_detections(corrected, t
     assert places(out / "mark_changes.csv", "vanished") == without_a_match(old, new)
     assert '<image href="data:image/png' in (out / "report.html").read_text()
     assert all(point in report_text(out) for point in ("old P1", "old P5", "new P1", "new P5"))
+
+
+@pytest.mark.parametrize("learner", ["linear-cisldm", "svm", "logistic"])
+def test_another_learner_can_take_over_and_the_report_shows_the_change(
+    trained_run, runner, tmp_path, learner
+):
+    config = toml(tmp_path, f'[model]\nlearner = "{learner}"')
+    retrain(RetrainRequest(run=trained_run, out=tmp_path / "new", config=config), runner)
+    assert f'model.learner"cisldm""{learner}"' in report_text(tmp_path / "new")
 
 
 def test_for_a_fixed_model_a_higher_interval_never_removes_a_flag(trained_run):
