@@ -48,7 +48,8 @@ def _inspect(data: Path, scratch: Path) -> Ratio:
 
     def ours() -> None:
         with contextlib.redirect_stdout(io.StringIO()):
-            inspect([export], scratch / f"out-{time.monotonic_ns()}")
+            summary = inspect([export], scratch / f"out-{time.monotonic_ns()}")
+        assert " 0 failed" in summary.line, summary.line  # failing early would be quick
 
     def peer() -> None:
         for path in export.glob("*/*"):

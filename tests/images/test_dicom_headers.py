@@ -1,4 +1,5 @@
 import json
+import re
 import warnings
 from dataclasses import asdict
 from pathlib import Path
@@ -7,10 +8,12 @@ import numpy as np
 import pydicom
 import pytest
 from pydicom import uid
+from pydicom.datadict import keyword_dict
 
 from mammo.errors import NotAMammogram, UnreadableImage
-from mammo.images import Header, examine, read, read_header, twins
+from mammo.images import Header, dicom, examine, read, read_header, twins
 from mammo.images.dicom.layout import parse
+from mammo.images.dicom.tags import TAGS
 from tests.images.samples import RAW, breast, code, item, write_dicom
 
 MAGNIFICATION = "EstimatedRadiographicMagnificationFactor"
@@ -164,7 +167,30 @@ def test_attributes_after_a_long_header_with_nested_sequences(tmp_path, syntax):
     assert Header(**json.loads(json.dumps(asdict(image.header)))) == image.header
 
 
-def test_the_splitter_agrees_with_pydicom_on_its_own_samples():
+def test_every_keyword_that_the_code_names_is_read():
+    source = "".join(path.read_text() for path in Path(dicom.__file__).parent.glob("*.py"))
+    assert set(re.findall(r"""["'](\w+)["']""", source)) & set(keyword_dict) == set(TAGS)
+
+
+@pytest.mark.parametrize("tail", [b"", bytes(3_000_000)], ids=["cut", "zeros"])
+def test_a_file_that_ends_inside_a_sequence_of_undefined_length(tmp_path, tail):
+    path = write_dicom(tmp_path / "a", ViewCodeSequence=[code("399162004")] * 3)
+    dataset = pydicom.dcmread(path)
+    dataset["ViewCodeSequence"].is_undefined_length = True
+    dataset.save_as(path)
+    assert read_header(path).view == "CC"
+    content = path.read_bytes()
+    for length in range(content.index(b"399162004") - 30, content.rindex(b"399162004"), 7):
+        path.write_bytes(content[:length] + tail)
+        header, problem = examine(path)
+        assert header.patient == "P1"
+        assert isinstance(problem, UnreadableImage)
+        assert "truncated" in str(problem)
+
+
+def test_raw_values_agree_with_dcmread_on_pydicoms_own_samples(monkeypatch):
+    for keyword in ("PatientName", "ContentSequence"):
+        monkeypatch.setitem(TAGS, keyword, keyword_dict[keyword])
     compared = 0
     for path in (Path(pydicom.__file__).parent / "data").glob("*_files/*.dcm"):
         if "truncated" in path.name or path.read_bytes()[128:132] != b"DICM":

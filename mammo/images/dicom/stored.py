@@ -10,8 +10,8 @@ from pydicom import uid
 
 from mammo.errors import NotAMammogram, UnreadableImage
 from mammo.images.codestreams import decode_stream
-from mammo.images.dicom.layout import PixelData
-from mammo.images.dicom.tags import UNDEFINED_LENGTH, Tags
+from mammo.images.dicom.layout import UNDEFINED_LENGTH, PixelData
+from mammo.images.dicom.tags import Tags
 from mammo.images.values import to_grey
 
 ITEM = b"\xfe\xff\x00\xe0"

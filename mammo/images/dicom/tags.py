@@ -1,117 +1,67 @@
-"""Lenient, quick access to the attributes of a DICOM data set (PS3.5, section 7).
+"""Lenient, quick access to the values of the elements that pydicom has read.
 
-`pydicom.dcmread` builds an object for each element and converts values strictly. An inventory
-needs 40 attributes of some 200, and a research export may well hold malformed ones. So the
-elements are only split here; names, UIDs and character sets are pydicom's.
+A `Dataset` converts values strictly, and slowly for an inventory. A research export may well hold
+malformed ones, so the elements stay raw here and only those asked for are converted.
 """
 
 from __future__ import annotations
 
 import math
-from functools import cache
-from struct import Struct
+import struct
+from collections.abc import Iterable
+from contextlib import suppress
 
 from pydicom.charset import convert_encodings, decode_bytes
+from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.tag import Tag
-from pydicom.valuerep import EXPLICIT_VR_LENGTH_32, TEXT_VR_DELIMS
+from pydicom.valuerep import TEXT_VR_DELIMS
+from pydicom.values import convert_SQ
 
-PIXEL_DATA = 0x7FE00010
-ITEM = 0xFFFEE000
-UNDEFINED_LENGTH = 0xFFFFFFFF
+# What pydicom raises where elements are cut short or damaged.
+BROKEN_ELEMENT = (OSError, EOFError, ValueError, struct.error)
 
-_LONG_VRS = frozenset(vr.encode() for vr in EXPLICIT_VR_LENGTH_32)
-_LAYOUTS = {
-    order: tuple(Struct(order + fields).unpack_from for fields in ("HHI", "HH2sH", "I"))
-    for order in "<>"
-}
-
-
-@cache
-def _tag(keyword: str) -> int:
-    return int(Tag(keyword))
+# Passing over all other elements is what makes reading quick. Asking for one is a KeyError.
+_KEYWORDS = """
+    FileMetaInformationGroupLength MediaStorageSOPClassUID TransferSyntaxUID SpecificCharacterSet
+    ImageType SOPClassUID SOPInstanceUID AcquisitionDateTime AcquisitionTime Modality
+    ConversionType PresentationIntentType Manufacturer CodeValue SeriesDescription
+    ManufacturerModelName ReferencedSOPInstanceUID SourceImageSequence IrradiationEventUID
+    PatientID BodyPartExamined EstimatedRadiographicMagnificationFactor ImagerPixelSpacing
+    NominalScannedPixelSpacing ViewPosition StudyInstanceUID SeriesInstanceUID Laterality
+    ImageLaterality SamplesPerPixel PhotometricInterpretation PlanarConfiguration NumberOfFrames
+    Rows Columns PixelSpacing BitsAllocated BitsStored HighBit PixelRepresentation
+    PixelPaddingValue PixelPaddingRangeLimit QualityControlImage PixelSpacingCalibrationType
+    PixelIntensityRelationship PixelIntensityRelationshipSign WindowCenter WindowWidth
+    RescaleIntercept RescaleSlope VOILUTFunction BreastImplantPresent LUTDescriptor LUTData
+    VOILUTSequence ViewCodeSequence ViewModifierCodeSequence PresentationLUTShape
+"""
+TAGS = {keyword: int(Tag(keyword)) for keyword in _KEYWORDS.split()}
 
 
 class Tags:
-    """The data set in `data` from `start` up to `stop_at`, a delimiter or the end of the bytes.
+    """A data set in which a missing or malformed value reads as empty."""
 
-    A missing or malformed value reads as empty.
-    """
-
-    def __init__(
-        self,
-        data: bytes,
-        start: int = 0,
-        order: str = "<",
-        implicit: bool = False,
-        stop_at: int = ITEM,
-    ) -> None:
+    def __init__(self, elements: Iterable[RawDataElement | DataElement], order: str) -> None:
         self.order = order
-        # Go by the first element, since files get the wrong transfer syntax or none.
-        vr = data[start + 4 : start + 6]
-        self._implicit = implicit or not (vr.isalpha() and vr.isupper())
-        self._values: dict[int, bytes] = {}
-        # The tag that ended the data set, with where its value starts and its length.
-        self.stopper: tuple[int, int, int] | None = None
-        self.end = self._split(data, start, stop_at)
-
-    def _split(self, data: bytes, position: int, stop_at: int) -> int:
-        """Fill in the values, and return where the element that follows them starts."""
-        without_vr, with_vr, long_length = _LAYOUTS[self.order]
-        values, size, implicit = self._values, len(data), self._implicit
-        while position + 8 <= size:
-            start = position + 8
-            group, element, vr, length = with_vr(data, position)
-            if implicit or not b"AA" <= vr <= b"ZZ":
-                length = without_vr(data, position)[2]
-            elif vr in _LONG_VRS:
-                start += 4
-                length = long_length(data, position + 8)[0] if start <= size else 0
-            tag = group << 16 | element
-            if start > size or not tag:
-                break
-            if tag >= stop_at:
-                self.stopper = tag, start, length
-                return position
-            position = self._items(data, start)[1] if length == UNDEFINED_LENGTH else start + length
-            if position <= size:
-                values[tag] = data[start:position]
-        return size
-
-    def _items(self, data: bytes, position: int) -> tuple[list[Tags], int]:
-        """A sequence's items, and the position after its delimiter."""
-        items: list[Tags] = []
-        while position + 8 <= len(data):
-            group, element, length = _LAYOUTS[self.order][0](data, position)
-            position += 8
-            if group << 16 | element != ITEM:
-                return items, position
-            if length == UNDEFINED_LENGTH:
-                items.append(Tags(data, position, self.order, self._implicit))
-                position = items[-1].end + 8
-            else:
-                items.append(
-                    Tags(data[position : position + length], 0, self.order, self._implicit)
-                )
-                position += length
-        return items, len(data) + 1
+        self._elements = {int(element.tag): element for element in elements}
 
     def __contains__(self, keyword: str) -> bool:
-        return _tag(keyword) in self._values
+        return TAGS[keyword] in self._elements
 
     def data(self, keyword: str) -> bytes:
-        return self._values.get(_tag(keyword), b"")
+        element = self._elements.get(TAGS[keyword])
+        if not isinstance(element, RawDataElement) or not element.value:
+            return b""
+        return element.value if len(element.value) == element.length else b""
 
     def text(self, keyword: str) -> str:
         """A code string, UID, date or number as written: these are ASCII."""
-        return self._values.get(_tag(keyword), b"").decode("ascii", "replace").strip("\0 ")
+        return self.data(keyword).decode("ascii", "replace").strip("\0 ")
 
     def name(self, keyword: str) -> str:
         """Free text, in the file's character set."""
-        data = self.data(keyword)
-        if data.isascii() and b"\x1b" not in data:
-            return self.text(keyword)
         encodings = convert_encodings(self.text("SpecificCharacterSet").split("\\"))
-        return decode_bytes(data, encodings, TEXT_VR_DELIMS).strip("\0 ")
+        return decode_bytes(self.data(keyword), encodings, TEXT_VR_DELIMS).strip("\0 ")
 
     def numbers(self, keyword: str) -> list[float]:
         text = self.text(keyword)
@@ -132,4 +82,10 @@ class Tags:
         return int.from_bytes(data, "little" if self.order == "<" else "big", signed=signed)
 
     def items(self, keyword: str) -> list[Tags]:
-        return self._items(self.data(keyword), 0)[0]
+        element = self._elements.get(TAGS[keyword])
+        # A sequence of undefined length has been read already, to find its end.
+        items = element.value if isinstance(element, DataElement) else ()
+        if isinstance(element, RawDataElement) and element.length:
+            with suppress(*BROKEN_ELEMENT):
+                items = convert_SQ(self.data(keyword), element.is_implicit_VR, self.order == "<")
+        return [Tags(item.values(), self.order) for item in items]
