@@ -53,7 +53,7 @@ def inspect(
 ) -> Summary:
     if out and out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file, not a folder")
-    items = _take_inventory(list_inputs(inputs, spacing_mm, out, with_tables=True))
+    items = _take_inventory(list_inputs(inputs, spacing_mm, out))
     if not items:
         raise InputError("there is no file to inspect")
     has_dataset = any(map(is_dataset, inputs))
@@ -115,7 +115,8 @@ def _check_datasets(
         faults += table_faults
         for image in dataset.images:
             if image.marks:
-                header = headers[image.path]
+                # The inventory may have reached the file by another path.
+                header = headers.get(image.path) or examine(image.path, image.spacing_mm)[0]
                 marked.append(
                     replace(image, name=prefix + image.name, spacing_mm=header.spacing_mm)
                 )

@@ -4,8 +4,10 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from mammo.errors import InputError
 from mammo.images import walk
@@ -20,6 +22,11 @@ class InputFile:
     path: Path  # absolute
     spacing_mm: float | None = None  # the user's value
     patient: str = ""  # from the table, if any
+
+
+class _Listing(NamedTuple):
+    tabled: Sequence[InputFile] = ()
+    others: Iterable[InputFile] = ()
 
 
 def is_table(path: Path) -> bool:
@@ -54,17 +61,18 @@ def list_inputs(
     spacing_mm: float | None = None,
     exclude: Path | None = None,
     *,
-    with_tables: bool = False,
+    with_tables: bool = True,
 ) -> Iterator[InputFile]:
     """List images, folders (but for `exclude`) and tables; `spacing_mm` overrides a table's.
 
     A missing input or a bad table raises at once. Folders are walked as the result is consumed.
-    `with_tables` lists first what a folder's own images.csv names, with that table's values.
+    Unless `with_tables` is off, a folder stands first for what its own images.csv names, and
+    then for its other files. A file is listed once, with a table's values if any table has it.
     """
     if spacing_mm is not None:
         check_spacing(spacing_mm)
     listings = [_listing(path, exclude, with_tables) for path in inputs]
-    return _named(zip(input_prefixes(inputs), listings, strict=True), spacing_mm)
+    return _named(input_prefixes(inputs), listings, spacing_mm)
 
 
 def _absolute(path: Path) -> Path:
@@ -72,17 +80,20 @@ def _absolute(path: Path) -> Path:
     return path.resolve() if ".." in path.parts else path.absolute()
 
 
-def _listing(path: Path, exclude: Path | None, with_table: bool) -> Iterable[InputFile]:
+def _listing(path: Path, exclude: Path | None, with_table: bool) -> _Listing:
     if not os.path.lexists(path):
         raise InputError(f"{path} does not exist")
     if is_table(path):
-        return _tabled(path)
+        return _Listing(_tabled(path))
     if not path.is_dir():
-        return [InputFile(path.name, path.parent.resolve() / path.name)]
+        return _Listing(others=[InputFile(path.name, path.parent.resolve() / path.name)])
     folder = path.resolve()
     depth = len(folder.parts)
     files = (InputFile("/".join(file.parts[depth:]) or ".", file) for file in walk(folder, exclude))
-    return chain(_tabled(path), files) if with_table and is_dataset(path) else files
+    if not (with_table and is_dataset(path)):
+        return _Listing(others=files)
+    tables = {table.name for stem in ("images", "marks") if (table := find_table(path, stem))}
+    return _Listing(_tabled(path), (file for file in files if file.image not in tables))
 
 
 def _tabled(source: Path) -> list[InputFile]:
@@ -93,13 +104,21 @@ def _tabled(source: Path) -> list[InputFile]:
 
 
 def _named(
-    listings: Iterable[tuple[str, Iterable[InputFile]]], spacing_mm: float | None
+    prefixes: list[str], listings: list[_Listing], spacing_mm: float | None
 ) -> Iterator[InputFile]:
-    paths: set[str] = set()
+    real_folder = cache(os.path.realpath)
+
+    def place(file: InputFile) -> str:
+        """The same whether a table reaches the file through "..", a linked folder or neither."""
+        folder, name = os.path.split(file.path)
+        return f"{real_folder(folder)}/{name}"
+
+    stated = {place(file): file for listing in reversed(listings) for file in listing.tabled}
+    places: set[str] = set()
     names: set[str] = set()
-    for prefix, files in listings:
-        for file in files:
-            if str(file.path) in paths:
+    for prefix, listing in zip(prefixes, listings, strict=True):
+        for file in chain(*listing):
+            if (where := place(file)) in places:
                 continue
             # Bytes of a file name that are not UTF-8 cannot be written to a table or a page.
             name = wanted = (prefix + file.image).encode(errors="backslashreplace").decode()
@@ -107,6 +126,7 @@ def _named(
             while name in names:
                 copy += 1
                 name = f"{wanted} ({copy})"
-            paths.add(str(file.path))
+            places.add(where)
             names.add(name)
-            yield InputFile(name, file.path, spacing_mm or file.spacing_mm, file.patient)
+            known = stated.get(where, file)
+            yield InputFile(name, file.path, spacing_mm or known.spacing_mm, known.patient)

@@ -133,6 +133,40 @@ def test_the_option_overrides_a_tables_spacing(tmp_path):
     assert [file.spacing_mm for file in list_inputs(table, 0.2)] == [0.2, 0.2]
 
 
+def stated(*inputs, **options):
+    return [(f.image, f.spacing_mm, f.patient) for f in list_inputs(inputs, **options)]
+
+
+def test_a_folders_own_table_gives_spacing_and_patient(tmp_path):
+    touch(tmp_path, "a.png", "x/b.png", "x/marks.csv", "marks.csv")
+    (tmp_path / "images.csv").write_text("image,patient,spacing_mm\nx/b.png,p1,0.07\ngone.png,,")
+    assert stated(tmp_path) == [
+        ("x/b.png", 0.07, "p1"),
+        ("gone.png", None, ""),
+        ("a.png", None, ""),
+        ("x/marks.csv", None, ""),
+    ]
+    assert stated(tmp_path, spacing_mm=0.2)[0] == ("x/b.png", 0.2, "p1")
+    assert ("x/b.png", None, "") in stated(tmp_path, with_tables=False)
+
+
+def test_a_folders_bad_table_is_refused_not_passed_over(tmp_path):
+    touch(tmp_path, "a.png")
+    (tmp_path / "images.csv").write_text("image,spacing_mm\na.png,70")
+    with pytest.raises(InputError, match="line 2"):
+        list_inputs([tmp_path])
+
+
+def test_a_file_reached_by_two_paths_is_listed_once_with_the_tables_values(tmp_path):
+    touch(tmp_path, "export/a.png", "set/b.png")
+    (tmp_path / "link").symlink_to("set")
+    (tmp_path / "set/images.csv").write_text(
+        f"image,spacing_mm\n../export/a.png,0.07\n{tmp_path}/link/b.png,0.05"
+    )
+    found = stated(tmp_path / "export", tmp_path / "set")
+    assert [spacing_mm for _, spacing_mm, _ in found] == [0.07, 0.05]
+
+
 def test_a_missing_input_is_refused_at_once(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         list_inputs([tmp_path, tmp_path / "typo"])

@@ -72,7 +72,7 @@ class Collection:
         self.unplaced: list[Unplaced] = []
         self.remarks: Counter[str] = Counter()  # how many images each applies to
         self.n_matched = 0
-        for file in list_inputs([folder], exclude=exclude):
+        for file in list_inputs([folder], exclude=exclude, with_tables=False):
             header, problem = examine(file.path)
             if header.rows and not isinstance(problem, NotAMammogram):
                 self.entries[file.image] = Entry(file.image, file.path, header, header.patient)
