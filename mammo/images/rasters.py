@@ -23,6 +23,7 @@ class _Raster:
     header: Header
     spacing_mm: tuple[float, float] | None = None
     end_marker = b""
+    is_cmyk = False
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
@@ -38,6 +39,8 @@ class _Raster:
         if self.header.bits == 1:
             raise NotAMammogram("a black-and-white picture, such as a mask or a scanned page")
         check_size(self.header)
+        if self.is_cmyk:
+            raise UnreadableImage("the image is in CMYK, for printing: save it as greyscale")
         if not self._has_end():
             raise UnreadableImage("the pixel data ends early: the file is truncated")
 
@@ -69,6 +72,7 @@ class Jpeg(_Raster):
 
     def _read_header(self) -> Header:
         frame = jpeg_frame(self.file)
+        self.is_cmyk = frame.channels == 4
         return Header("JPEG", frame.rows, frame.columns, frame.bits)
 
     def _values(self) -> np.ndarray:
@@ -98,14 +102,20 @@ class Pgm(_Raster):
 
 
 class Tiff(_Raster):
-    WHITE_IS_ZERO, PALETTE = 0, 3
+    WHITE_IS_ZERO, PALETTE, CMYK, YCBCR = 0, 3, 5, 6
+    JPEG_COMPRESSIONS = (6, 7)  # whose decoder converts to RGB
+    MOST_PAGES_LOOKED_AT = 16
 
     def _read_header(self) -> Header:
         import tifffile
 
-        pages = tifffile.TiffFile(self.file).pages
-        self.page = page = pages.first
-        self.is_stack = page.imagedepth > 1 or (len(pages) > 1 and pages[1].shape == page.shape)
+        # A preview can come first, with the image after it or beneath it.
+        top = tifffile.TiffFile(self.file).pages[: self.MOST_PAGES_LOOKED_AT]
+        beneath = (top[0].pages or [])[: self.MOST_PAGES_LOOKED_AT]
+        pages = [page.aspage() for page in (*top, *beneath)]
+        self.page = page = max(pages, key=lambda page: page.imagelength * page.imagewidth)
+        self.is_stack = page.imagedepth > 1 or sum(p.shape == page.shape for p in pages) > 1
+        self.is_cmyk = page.photometric == self.CMYK
         return Header("TIFF", page.imagelength, page.imagewidth, page.bitspersample)
 
     def check(self) -> None:
@@ -119,7 +129,12 @@ class Tiff(_Raster):
         values = self.page.asarray(maxworkers=1)
         if self.page.photometric == self.PALETTE and self.page.colormap is not None:
             return self.page.colormap.T[values]
-        return np.moveaxis(values, 0, -1) if self.page.axes.startswith("S") else values
+        if self.page.axes.startswith("S"):
+            values = np.moveaxis(values, 0, -1)
+        is_ycbcr = self.page.photometric == self.YCBCR and values.ndim == 3
+        if is_ycbcr and self.page.compression not in self.JPEG_COMPRESSIONS:
+            return values[..., 0]
+        return values
 
     def decode(self) -> Decoded:
         decoded = super().decode()

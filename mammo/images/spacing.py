@@ -6,6 +6,8 @@ SMALLEST_SPACING_MM = 0.01
 LARGEST_SPACING_MM = 0.5
 TYPICAL_LONG_SIDE_MM = 240.0
 LONGEST_SIDE_MM = 750.0  # more than twice the largest detector
+# Beyond any cassette. Converters write a screen's 96 or 72 dpi as the spacing.
+LONGEST_SIDE_BY_HEADER_MM = 500.0
 SHORTEST_WHOLE_IMAGE_PIXELS = 1000
 
 
@@ -37,7 +39,7 @@ def choose_spacing(
                 f"and the limit is {LONGEST_SIDE_MM:g} mm: check the spacing"
             )
         return user_mm, "user"
-    if header_mm is not None and max(header_mm) * long_side <= LONGEST_SIDE_MM:
+    if header_mm is not None and max(header_mm) * long_side <= LONGEST_SIDE_BY_HEADER_MM:
         if max(header_mm) > 1.05 * min(header_mm):
             raise UnreadableImage(
                 f"the pixels are not square ({header_mm[0]:g} x {header_mm[1]:g} mm): "

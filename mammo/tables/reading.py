@@ -11,7 +11,7 @@ from itertools import islice
 
 from mammo.errors import InputError
 from mammo.tables.numbers import decimal_marks, is_ambiguous, parse_number
-from mammo.tables.sheets import Sheet, TablePath, sheets
+from mammo.tables.sheets import LAST_LINE, Sheet, TablePath, sheets
 from mammo.tables.writing import FORMULA_STARTS
 
 TABLE_SUFFIXES = (".csv", ".xlsx", ".tsv")
@@ -173,6 +173,8 @@ def _stripped(cells: list[str]) -> list[str]:
 def _fill(table: Table, header: _Header) -> None:
     for line, cells in header.sheet.lines():
         row = Row(table, line, _stripped(cells))
+        if cells and cells[-1].endswith(LAST_LINE):
+            raise row.error("a quote left open would swallow the rows below it: close it")
         # Tables that were pasted together repeat their header.
         if line <= header.line or not any(row.cells) or row.cells == header.cells:
             continue

@@ -13,6 +13,8 @@ from mammo.errors import InputError
 
 DELIMITERS = ",;\t|"
 MAX_TABLE_BYTES = 1_000_000_000
+# Put after the text: a blank row, or the end of a cell whose quote was never closed.
+LAST_LINE = "\n\ufeff"
 
 TablePath = Path | zipfile.Path
 Lines = Iterator[tuple[int, list[str]]]
@@ -40,7 +42,7 @@ def sheets(path: TablePath) -> list[Sheet]:
     if data.startswith(b"PK\x03\x04"):
         return _worksheets(path, data)
     try:
-        text = data.decode("utf-8-sig")
+        text = data.decode("utf-8-sig") + LAST_LINE
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(

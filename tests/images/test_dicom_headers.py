@@ -47,6 +47,7 @@ def header(tmp_path):
         ({"ImagerPixelSpacing": None, "NominalScannedPixelSpacing": [0.05, 0.05]}, 0.05, "header"),
         ({"ImagerPixelSpacing": None}, 0.1, "estimated"),
         ({"ImagerPixelSpacing": [0, 0], "PixelSpacing": [1, 1]}, 0.1, "estimated"),
+        ({"ImagerPixelSpacing": None, "PixelSpacing": [0.264583] * 2}, 0.1, "estimated"),
         ({"ImagerPixelSpacing": [0.45, 0.45]}, 0.1, "estimated"),
     ],
 )

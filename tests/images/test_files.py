@@ -45,6 +45,7 @@ WRITERS = {
             path, np.stack([GREY] * 3), photometric="rgb", planarconfig="separate"
         ),
     ),
+    "YCbCr TIFF": (GREY, lambda path: Image.fromarray(GREY).convert("YCbCr").save(path, "TIFF")),
     "float TIFF": (PIXELS, lambda path: tifffile.imwrite(path, PIXELS.astype(np.float32))),
     "32-bit TIFF": (PIXELS, lambda path: tifffile.imwrite(path, PIXELS.astype(np.int32))),
     "8-bit PGM": (GREY, lambda path: Image.fromarray(GREY).save(path, "PPM")),
@@ -123,6 +124,21 @@ def test_a_tiff_stack_is_not_read_as_its_first_page(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.stack([PIXELS] * 2))
     with pytest.raises(UnreadableImage, match="stack"):
         read(tmp_path / "a.tif", 0.1)
+
+
+@pytest.mark.parametrize("subifds", [0, 1])
+def test_a_tiffs_preview_is_not_taken_for_the_image(tmp_path, subifds):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
+        writer.write(GREY[::2, ::2], subfiletype=1, subifds=subifds, metadata=None)
+        writer.write(PIXELS, metadata=None)
+    np.testing.assert_array_equal(read(tmp_path / "a.tif", 0.1).pixels, PIXELS)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.tif"])
+def test_cmyk_is_refused_with_its_cause(tmp_path, name):
+    Image.fromarray(GREY).convert("CMYK").save(tmp_path / name)
+    with pytest.raises(UnreadableImage, match="CMYK"):
+        read(tmp_path / name, 0.1)
 
 
 @pytest.fixture(params=[*LOSSLESS_SYNTAXES, uid.JPEGExtended12Bit, "PNG", "JPEG", "TIFF", "PPM"])

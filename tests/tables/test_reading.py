@@ -84,3 +84,12 @@ def test_what_is_written_is_read_back(tmp_path_factory, text, number):
     write_table(path, ("name", "value"), [{"name": text, "value": number}])
     (row,) = read_table(path, ("name", "value")).rows
     assert (row.text("name"), row.number("value")) == (text, number)
+
+
+def test_an_open_quote_in_an_unread_column_does_not_swallow_rows(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text('image,note\na,"two\nlines\n"\nb,5" film')
+    assert [row.text("image") for row in read_table(path, ["image"]).rows] == ["a", "b"]
+    path.write_text('image,note\na,"faint\nb,\nc,\n')
+    with pytest.raises(InputError, match="line 2: a quote left open"):
+        read_table(path, ["image"])

@@ -42,7 +42,10 @@ def check(tags: Tags, syntax: str, pixel_data: PixelData) -> None:
 
 
 def _fragments(pixel_data: PixelData) -> Iterator[int]:
-    """Each fragment's length, with the stream at its start. The first is a table of offsets."""
+    """Each fragment's length, with the stream at its start. The first is a table of offsets.
+
+    `pydicom.encaps` overlooks a last fragment that is cut short, and refuses a bad delimiter.
+    """
     stream, end = pixel_data.stream, pixel_data.start + pixel_data.available
     stream.seek(pixel_data.start)
     while (item := stream.read(8)).startswith(ITEM):
@@ -105,7 +108,10 @@ def _channels_last(planes: np.ndarray, shape: tuple[int, int, int]) -> np.ndarra
 
 
 def _decode_rle(data: bytes, shape: tuple[int, int, int], dtype: np.dtype) -> np.ndarray:
-    """Each segment is one byte of one channel, most significant first (PS3.5, annex G)."""
+    """Each segment is one byte of one channel, most significant first (PS3.5, annex G).
+
+    One by one, since some writers pad a segment, which must not shift the next.
+    """
     count, *starts = struct.unpack_from("<16I", data)
     if count != shape[2] * dtype.itemsize:
         raise ValueError("wrong number of RLE segments")
