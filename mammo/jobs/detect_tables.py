@@ -21,11 +21,12 @@ TABLES = ("results.csv", "detections.csv", "candidates.csv", "studies.csv")
 EARLIER = "earlier"
 
 HEADER_COLUMNS = (
-    "spacing_mm", "spacing_source", "patient", "study", "sop_instance",
+    "spacing_source", "patient", "study", "sop_instance",
     "side", "view", "view_label", "scanner", "rows", "columns",
 )  # fmt: skip
 RESULT_COLUMNS = (
-    "image", "status", "reason", "n_detections", "score", *HEADER_COLUMNS, "corrections",
+    "image", "status", "reason", "n_detections", "score", "spacing_mm",
+    *HEADER_COLUMNS, "corrections",
 )  # fmt: skip
 STUDY_COLUMNS = (
     "study", "patient", "status", "views", "n_detections", "score", "n_analysed", "n_failed",
@@ -71,6 +72,7 @@ def best_score(result: ImageResult) -> float | None:
 
 
 def result_row(result: ImageResult, n_detections: int) -> Row:
+    spacing_mm = result.header.spacing_mm
     return {
         "image": result.image,
         "status": result.status,
@@ -78,6 +80,7 @@ def result_row(result: ImageResult, n_detections: int) -> Row:
         "n_detections": n_detections if result.status == "ok" else None,
         "score": best_score(result),
         **{name: getattr(result.header, name) or None for name in HEADER_COLUMNS},
+        "spacing_mm": spacing_mm and float(f"{spacing_mm:.6g}"),
         "corrections": "; ".join(result.corrections),
     }
 
