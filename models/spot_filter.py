@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.neural_network import MLPClassifier
@@ -27,8 +28,8 @@ from models.spot_examples import (
     without_calcifications,
 )
 
-HIDDEN_UNITS = (64, 48)
-VERSIONS_PER_IMAGE, VERSIONS_PER_CROP = 50, 8
+MEMBERS, HIDDEN_UNITS = 3, (64, 48)
+VERSIONS_PER_IMAGE, VERSIONS_PER_CROP = 80, 12
 SMALLEST_HOST_MM, SMALLEST_CROP_MM = 11, 5
 
 
@@ -40,10 +41,11 @@ def whole_images(data: Path) -> list[Mammogram]:
     ]
 
 
-def fit(examples: list[Examples], epochs: int) -> Layers:
+def fit(examples: list[Examples], epochs: int, seed: int = 0) -> Layers:
     patches, kinds = (np.concatenate(column) for column in zip(*examples, strict=True))
     print("patches of each kind:", np.bincount(kinds))
-    network = MLPClassifier(HIDDEN_UNITS, alpha=0.008, batch_size=256, random_state=0)
+    shuffler = np.random.RandomState(seed)  # a plain seed would repeat one order every epoch
+    network = MLPClassifier(HIDDEN_UNITS, alpha=0.008, batch_size=256, random_state=shuffler)
     network.learning_rate_init = 0.002
     for epoch in range(epochs):
         network.partial_fit(patches, kinds, classes=np.arange(DUST + 1))
@@ -82,10 +84,13 @@ def gather(data: Path) -> list[Examples]:
     return [without_calcifications(each, first) for each in plain] + simulated + real
 
 
-def save(layers: Layers) -> None:
-    arrays = {}
-    for index, (weights, bias) in enumerate(layers):
-        arrays |= {f"weights{index}": weights, f"bias{index}": bias}
+def main(data: Path = Path("../shared/data")) -> None:
+    examples = gather(data)
+    committee = [fit(examples, epochs=12, seed=seed) for seed in range(MEMBERS)]
+    arrays: dict[str, Any] = {}
+    for index, layer in enumerate(zip(*committee, strict=True)):
+        weights, biases = zip(*layer, strict=True)
+        arrays |= {f"weights{index}": np.stack(weights), f"bias{index}": np.stack(biases)}
     np.savez(SPOT_FILTER, **arrays)
 
 
@@ -94,4 +99,4 @@ def _narrowest_mm(image: Mammogram) -> float:
 
 
 if __name__ == "__main__":
-    save(fit(gather(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data")), epochs=16))
+    main(*map(Path, sys.argv[1:]))

@@ -22,7 +22,8 @@ def block_centres(inside: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarr
 @njit(cache=True, inline="always")
 def rows_near(points: np.ndarray, y: float, reach: float) -> tuple[int, int]:
     """The range of `points`, which are in row order, that lies within `reach` rows of `y`."""
-    return np.searchsorted(points[:, 1], y - reach), np.searchsorted(points[:, 1], y + reach)
+    rows = points[:, 1]
+    return int(np.searchsorted(rows, y - reach)), int(np.searchsorted(rows, y + reach))
 
 
 @njit(cache=True, fastmath=True, nogil=True)

@@ -13,11 +13,11 @@ AIR_RELIEF = 0.06  # air is at least this even, as a share of its step up to tis
 CROP_SIDE_MM = 50  # an image narrower than this holds no whole breast
 
 
-def breast_outline(mammogram: Mammogram) -> np.ndarray:
-    """True on the breast, on a grid of about 1 mm that covers the whole image."""
-    grey, flat = _cells(mammogram)
+def breast_outline(mammogram: Mammogram, part: tuple[slice, slice] = np.s_[:, :]) -> np.ndarray:
+    """True on the breast, on a grid of about 1 mm that covers the image, or that part of it."""
+    grey, flat = _cells(mammogram.pixels[part], mammogram.spacing_mm)
     breast = ~flat
-    if min(grey.shape) * CELL_MM >= CROP_SIDE_MM and breast.any():
+    if min(mammogram.pixels.shape) * mammogram.spacing_mm >= CROP_SIDE_MM and breast.any():
         flat |= _film_edges(grey)
         breast = _largest_bodies(~flat & (grey > _air_ceiling(grey, flat)))
     if not breast.any():
@@ -25,14 +25,10 @@ def breast_outline(mammogram: Mammogram) -> np.ndarray:
     return breast
 
 
-def _cells(mammogram: Mammogram) -> tuple[np.ndarray, np.ndarray]:
+def _cells(pixels: np.ndarray, spacing_mm: float) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's grey level, and whether it lies in constant padding or a frame."""
-    rows, columns = (
-        max(round(side * mammogram.spacing_mm / CELL_MM), 1) for side in mammogram.pixels.shape
-    )
-    samples = cv2.resize(
-        mammogram.pixels, (2 * columns, 2 * rows), interpolation=cv2.INTER_NEAREST_EXACT
-    )
+    rows, columns = (max(round(side * spacing_mm / CELL_MM), 1) for side in pixels.shape)
+    samples = cv2.resize(pixels, (2 * columns, 2 * rows), interpolation=cv2.INTER_NEAREST_EXACT)
     corners = [samples[y::2, x::2].astype(np.float32) for y in (0, 1) for x in (0, 1)]
     darkest, brightest = np.minimum.reduce(corners), np.maximum.reduce(corners)
     grey = np.add.reduce(corners) / 4

@@ -88,8 +88,9 @@ def _cell_means(pixels: np.ndarray, smooth: np.ndarray, inside: np.ndarray) -> n
         x0, x1 = max(first * CELL, 1), min(last * CELL, width - 1)
         sums[:] = 0
         grey, band, fine = sums[0, x0:x1], sums[1, x0:x1], sums[2, x0:x1]
-        for y in range(row * CELL, (row + 1) * CELL):
-            above, below = smooth[max(y - 1, 0), x0:x1], smooth[min(y + 1, height - 1), x0:x1]
+        y0, y1 = max(row * CELL, 1), min((row + 1) * CELL, height - 1)
+        for y in range(y0, y1):
+            above, below = smooth[y - 1, x0:x1], smooth[y + 1, x0:x1]
             left, right = smooth[y, x0 - 1 : x1 - 1], smooth[y, x0 + 1 : x1 + 1]
             centre, raw = smooth[y, x0:x1], pixels[y, x0:x1]
             for x in range(x1 - x0):
@@ -102,6 +103,6 @@ def _cell_means(pixels: np.ndarray, smooth: np.ndarray, inside: np.ndarray) -> n
                 total = np.float32(0)
                 for x in range(start, stop):
                     total += sums[layer, x]
-                means[layer, row, column] = total / (CELL * (stop - start))
+                means[layer, row, column] = total / ((y1 - y0) * (stop - start))
     means[1] *= SPOT_SIGMA**2 / 2
     return means

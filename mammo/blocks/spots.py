@@ -13,7 +13,8 @@ from mammo.blocks.tissue import Tissue
 
 TISSUE, CALCIFICATION, ARTERY, COARSE, DUST = range(5)
 SPOT_FILTER = Path(__file__).with_name("spot_filter.npz")
-LEAST_INTEREST = 0.15  # a peak less likely than this to be anything but tissue is dropped
+# How likely a peak must be to be anything but tissue, for the other members to see it, and to stay.
+WORTH_A_VOTE, LEAST_INTEREST = 0.1, 0.15
 
 Layers = list[tuple[np.ndarray, np.ndarray]]
 
@@ -27,13 +28,19 @@ class Spots:
 
 def find_spots(tissue: Tissue, texture: Texture) -> Spots:
     points, contrasts = find_peaks(tissue, texture)
-    kinds = classify(cut_patches(tissue, texture, points, contrasts), _layers())
-    kept = kinds[:, TISSUE] < 1 - LEAST_INTEREST
-    return Spots(points[kept].astype(np.float32), contrasts[kept], kinds[kept])
+    patches = cut_patches(tissue, texture, points, contrasts)
+    first, *others = _committee()
+    kinds = classify(patches, first)
+    doubtful = np.flatnonzero(kinds[:, TISSUE] < 1 - WORTH_A_VOTE)
+    patches = patches[doubtful]
+    kinds = np.mean([kinds[doubtful], *(classify(patches, member) for member in others)], axis=0)
+    interesting = kinds[:, TISSUE] < 1 - LEAST_INTEREST
+    kept = doubtful[interesting]
+    return Spots(points[kept].astype(np.float32), contrasts[kept], kinds[interesting])
 
 
 def classify(patches: np.ndarray, layers: Layers) -> np.ndarray:
-    """The spot filter: a small fixed perceptron from a patch to the probability of each kind."""
+    """One member of the spot filter: a small perceptron from a patch to each kind's chance."""
     values = patches
     for weights, bias in layers[:-1]:
         values = values @ weights
@@ -46,6 +53,8 @@ def classify(patches: np.ndarray, layers: Layers) -> np.ndarray:
 
 
 @cache
-def _layers() -> Layers:
+def _committee() -> list[Layers]:
+    """Several perceptrons, whose mean varies less with where the pixel grid happens to fall."""
     with np.load(SPOT_FILTER) as arrays:
-        return [(arrays[f"weights{i}"], arrays[f"bias{i}"]) for i in range(len(arrays) // 2)]
+        stacked = [(arrays[f"weights{i}"], arrays[f"bias{i}"]) for i in range(len(arrays) // 2)]
+    return [[(weights[m], bias[m]) for weights, bias in stacked] for m in range(len(stacked[0][0]))]

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from mammo.blocks.margins import content_box
 from mammo.blocks.mask import breast_outline
+from mammo.blocks.resampling import resampled
 from mammo.errors import UnreadableImage
 from mammo.images.mammogram import Mammogram
 
@@ -32,21 +34,26 @@ class Tissue:
 
 def cut_tissue(mammogram: Mammogram) -> Tissue:
     _check_size(mammogram)
-    outline = breast_outline(mammogram)
+    top_px, bottom_px, left_px, right_px = content_box(mammogram.pixels)
+    content = np.s_[top_px:bottom_px, left_px:right_px]
+    pixels = mammogram.pixels[content]
+    if not pixels.size:
+        raise UnreadableImage("no breast tissue found: the image is blank")
+    outline = breast_outline(mammogram, content)
     left, top, width, height = cv2.boundingRect(outline.view(np.uint8))
-    per_cell_y, per_cell_x = np.divide(mammogram.pixels.shape, outline.shape)
+    per_cell_y, per_cell_x = np.divide(pixels.shape, outline.shape)
     x0, x1 = round(left * per_cell_x), round((left + width) * per_cell_x)
     y0, y1 = round(top * per_cell_y), round((top + height) * per_cell_y)
     # The outermost cells straddle the skin or a film's edge; the image's own edge is clean.
-    inside = cv2.erode(outline.view(np.uint8), np.ones((3, 3), np.uint8))
-    inside = inside[top : top + height, left : left + width] > 0
+    eroded = cv2.erode(outline.view(np.uint8), np.ones((3, 3), np.uint8))
+    inside = eroded[top : top + height, left : left + width] > 0
     if not inside.any():
         raise UnreadableImage("no breast tissue found: the exposed area is under 3 mm wide")
     scale_x, scale_y = (x1 - x0) / (width * CELL), (y1 - y0) / (height * CELL)
     return Tissue(
-        _resampled(mammogram.pixels[y0:y1, x0:x1], (width * CELL, height * CELL)),
+        resampled(pixels[y0:y1, x0:x1], height * CELL, width * CELL),
         inside,
-        (x0 + (scale_x - 1) / 2, y0 + (scale_y - 1) / 2),
+        (left_px + x0 + (scale_x - 1) / 2, top_px + y0 + (scale_y - 1) / 2),
         (scale_x, scale_y),
         mammogram.spacing_mm,
     )
@@ -59,9 +66,3 @@ def _check_size(mammogram: Mammogram) -> None:
             f"at {mammogram.spacing_mm:g} mm a pixel the image is {width_mm:.3g} x "
             f"{height_mm:.3g} mm; each side must be {SMALLEST_SIDE_MM} to {LARGEST_SIDE_MM} mm"
         )
-
-
-def _resampled(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    shrinking = pixels.shape[1] / size[0] > 1.15
-    method = cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
-    return cv2.resize(pixels.astype(np.float32), size, interpolation=method)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import zipfile
 import zlib
@@ -27,6 +28,10 @@ MODEL_FILE = "model.mammo"
 STARTER_MODEL = Path(__file__).with_name("starter.mammo")
 LARGEST_MODEL_BYTES = 500_000_000
 ARRAYS = ("offset", "scale", "landmarks", "coefficients")
+DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError,
+    LookupError, TypeError, ValueError,
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ class Model:
                 return _read(archive)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        except DAMAGE as error:
             raise InputError(f"{path} is not a mammo model, or is corrupt ({error})") from error
 
 
@@ -104,7 +109,10 @@ def _read(archive: zipfile.ZipFile) -> Model:
             f"its features come from extractor version {extractor.version}, and this mammo has "
             f"version {EXTRACTOR_VERSION}; use the mammo that wrote it, or train again"
         )
-    arrays = {name: np.load(archive.open(f"{name}.npy"), allow_pickle=False) for name in ARRAYS}
+    if tuple(description["feature_names"]) != extractor.names:
+        raise ValueError("its features are not its extractor's")
+    # Reading each member whole checks its CRC.
+    arrays = {name: np.load(io.BytesIO(archive.read(f"{name}.npy"))) for name in ARRAYS}
     scorer = Expansion(**arrays, gamma=description["gamma"], intercept=description["intercept"])
     if not np.isfinite(scorer.decision_function(np.zeros((1, len(extractor.names))))).all():
         raise ValueError("its weights are not finite")

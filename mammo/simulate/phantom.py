@@ -24,8 +24,8 @@ def make_phantom(
     grey, thickness = _breast(rng, rows, columns)
     tissue = cut_tissue(Mammogram(_quantised(grey), WORKING_SPACING_MM))
     noise = measure_texture(tissue).noise
-    kinds = rng.choice(["pleomorphic", "amorphous"], n_clusters)
-    lesions = [draw_cluster(rng, kind, CLUSTER_CONTRAST, count=14) for kind in kinds]
+    kinds = rng.choice(["punctate", "amorphous"], n_clusters)
+    lesions = [draw_cluster(rng, kind, CLUSTER_CONTRAST, count=16) for kind in kinds]
     deep = cv2.erode(tissue.inside.view(np.uint8), np.ones((15, 15), np.uint8), borderValue=(0,))
     _, placed = insert_lesions(tissue, noise, lesions, rng, allowed=deep > 0, apart_mm=30)
     if len(placed) < n_clusters:
@@ -54,7 +54,7 @@ def _breast(rng: np.random.Generator, rows: int, columns: int) -> tuple[np.ndarr
 
 def _power_law(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
     """Octaves of noise whose power falls with the cube of frequency, as breast tissue's does."""
-    field = np.zeros((2, 2), np.float32)
+    field: np.ndarray = np.zeros((2, 2), np.float32)
     for grain in (128, 64, 32, 16, 8, 4):
         size = columns // grain + 2, rows // grain + 2
         field = cv2.resize(field, size, interpolation=cv2.INTER_CUBIC)

@@ -42,16 +42,9 @@ class Exclusion:
 
 
 @dataclass(frozen=True)
-class Relabelling:
-    before: TrainingImage
-    after: TrainingImage
-
-
-@dataclass(frozen=True)
 class Collection:
     images: tuple[TrainingImage, ...] = ()
     excluded: tuple[Exclusion, ...] = ()
-    relabelled: tuple[Relabelling, ...] = ()
 
 
 def extractor_of(config: Config) -> Extractor:
@@ -91,7 +84,7 @@ def collect(
     images = {image.digest: image for image in earlier}
     names = {image.name for image in earlier}
     by_path = {Path(image.path).resolve(): image for image in earlier}
-    excluded, relabelled = [], []
+    excluded = []
     items = [(row.path, row.spacing_mm) for row in listed]
     for row, outcome in zip(listed, runner.map("Extract features", work, items), strict=True):
         if outcome.status == "ok":
@@ -103,11 +96,10 @@ def collect(
             continue
         _check_marks(row, found)
         if before := images.get(found.digest):
-            if row.status != "unlabelled" and (row.status, row.marks) != _label(before):
-                images[found.digest] = replace(before, status=row.status, marks=row.marks)
-                relabelled.append(Relabelling(before, images[found.digest]))
+            images[found.digest] = _seen_again(before, row)
             if not earlier:
-                excluded.append(Exclusion(row.name, "skipped", f"same file as {before.name}"))
+                reason = f"same file as {before.name}; the later label counts"
+                excluded.append(Exclusion(row.name, "skipped", reason))
             continue
         name = row.name if row.name not in names else f"{row.name} ({found.digest[:8]})"
         names.add(name)
@@ -124,7 +116,7 @@ def collect(
     if not images:
         cause = f", such as {excluded[0].image}: {excluded[0].reason}" if excluded else ""
         raise InputError(f"none of the {len(listed)} images could be used{cause}")
-    return Collection(tuple(images.values()), tuple(excluded), tuple(relabelled))
+    return Collection(tuple(images.values()), tuple(excluded))
 
 
 def _check_marks(row: LabelledImage, found: Extracted) -> None:
@@ -138,8 +130,12 @@ def _check_marks(row: LabelledImage, found: Extracted) -> None:
             )
 
 
-def _label(image: TrainingImage) -> tuple[Status, tuple[Mark, ...]]:
-    return image.status, image.marks
+def _seen_again(image: TrainingImage, row: LabelledImage) -> TrainingImage:
+    if not Path(image.path).exists():
+        image = replace(image, path=str(row.path))
+    if row.status == "unlabelled":  # no label, so it replaces none
+        return image
+    return replace(image, status=row.status, marks=row.marks)
 
 
 def _own_patient(row: LabelledImage, found: Extracted, config: Config) -> str:

@@ -56,19 +56,6 @@ class Findings:
         source = self.false_mark_source
         return [each for each in self.whole if each.image.status == source]
 
-    @property
-    def false_scores(self) -> np.ndarray:
-        return np.concatenate([each.false_scores for each in self.counted])
-
-    def false_marks_per_image(self, threshold: float) -> float:
-        return float((self.false_scores > threshold).sum() / len(self.counted))
-
-    def threshold_for(self, false_marks_per_image: float) -> float:
-        """The lowest threshold that keeps false marks within this rate."""
-        ranked = np.append(np.sort(self.false_scores)[::-1], -np.inf)
-        allowed = int(false_marks_per_image * len(self.counted) + 1e-9)
-        return float(ranked[min(allowed, len(ranked) - 1)])
-
 
 def gather_findings(
     images: Sequence[TrainingImage],

@@ -1,0 +1,101 @@
+import json
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import mammo
+from mammo.detection.matching import match
+from mammo.detection.model import STARTER_MODEL, Model
+from mammo.errors import InputError
+from mammo.images import Mammogram
+from mammo.simulate.phantom import make_phantom
+
+
+def altered_model(tmp_path, change):
+    path = tmp_path / "model.mammo"
+    with zipfile.ZipFile(STARTER_MODEL) as source, zipfile.ZipFile(path, "w") as target:
+        for name in source.namelist():
+            content = source.read(name)
+            if name == "model.json":
+                description = json.loads(content)
+                change(description)
+                content = json.dumps(description)
+            target.writestr(name, content)
+    return path
+
+
+@pytest.mark.parametrize("spacing_mm", [0.05, 0.1, 0.14])
+def test_each_cluster_of_a_phantom_gets_one_mark(spacing_mm):
+    shape = round(110 / spacing_mm), round(90 / spacing_mm)
+    image, truth = make_phantom(7, n_clusters=2, shape=shape, spacing_mm=spacing_mm)
+    clusters = mammo.detect(image)
+    assert len(clusters) == 2
+    assert np.isfinite(match(clusters, truth, spacing_mm).cluster_scores).all()
+    for cluster in clusters:
+        assert 5 <= cluster.n_spots <= 25
+        np.testing.assert_allclose(np.mean(cluster.spots, axis=0), (cluster.x, cluster.y))
+        assert 0 <= cluster.x0 < cluster.x < cluster.x1 <= shape[1]
+
+
+def test_a_phantom_without_clusters_has_20_candidates_and_no_detection():
+    image, _ = make_phantom(7, shape=(1100, 900))
+    scores = [cluster.score for cluster in Model.load().find_clusters(image)]
+    assert len(scores) == 20
+    assert scores == sorted(scores, reverse=True)
+    assert mammo.detect(image) == []
+
+
+def test_a_blank_image_raises_rather_than_reading_as_no_findings():
+    with pytest.raises(InputError, match="blank"):
+        mammo.detect(Mammogram(np.full((900, 900), 7, np.uint16), 0.1))
+
+
+def test_a_saved_model_opens_unchanged(tmp_path):
+    model = Model.load()
+    model.save(tmp_path / "model.mammo")
+    again = Model.load(tmp_path)
+    assert (tmp_path / "model.mammo").read_bytes() == STARTER_MODEL.read_bytes()
+    assert again.operating_point == model.operating_point
+    assert again.fingerprint == model.fingerprint
+    assert replace(model, scorer=model.scorer.rescaled(1, 1e-9)).fingerprint != model.fingerprint
+
+
+def test_the_starter_model_is_small_and_credits_its_data():
+    assert STARTER_MODEL.stat().st_size < 2_000_000
+    card = Model.load().card
+    assert all(source in card["credit"] for source in ("INbreast", "MIAS", "CBIS-DDSM"))
+    assert "research only" in card["terms"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda d: d.update(format_version=99), "newer mammo"),
+        (lambda d: d["extractor"].update(version=99), "extractor version 99"),
+        (lambda d: d["extractor"].update(features="paper"), "corrupt"),
+        (lambda d: d["feature_names"].reverse(), "corrupt"),
+        (lambda d: d.update(intercept=float("nan")), "corrupt"),
+        (lambda d: d.pop("gamma"), "corrupt"),
+    ],
+)
+def test_a_model_that_cannot_be_trusted_is_refused(tmp_path, change, cause):
+    with pytest.raises(InputError, match=cause):
+        Model.load(altered_model(tmp_path, change))
+
+
+def test_damage_anywhere_in_a_model_is_refused_or_harmless(tmp_path):
+    content, path = STARTER_MODEL.read_bytes(), tmp_path / "model.mammo"
+    fingerprint, refused = Model.load().fingerprint, 0
+    places = [*range(0, len(content), 997), *range(len(content) - 330, len(content))]
+    for place in places:
+        path.write_bytes(content[:place] + bytes([content[place] ^ 0xFF]) + content[place + 1 :])
+        try:
+            assert Model.load(path).fingerprint == fingerprint
+        except InputError:
+            refused += 1
+    assert refused > len(places) / 3
+    path.write_bytes(content[:5000])
+    with pytest.raises(InputError, match="corrupt"):
+        Model.load(path)
