@@ -3,11 +3,11 @@
 python -m benchmarks.cost_tables [DATA_FOLDER]
 """
 
-import re
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.pages import DOCS, markdown, rewrite
 from benchmarks.ratio import DEFAULT_DATA
 from mammo.batch import Runner
 from mammo.evaluation.performance import FROC_RATES, Performance
@@ -19,7 +19,6 @@ from mammo.tables import read_table
 from mammo.training.findings import gather_findings
 from mammo.training.run import Run
 
-DOCS = Path(__file__).parents[1] / "docs"
 EVALUATIONS = (
     ("inbreast", "default"),
     ("mias", "default"),
@@ -41,7 +40,7 @@ def cost_reports(data: Path, scratch: Path, runner: Runner) -> dict[str, str]:
         if (data / name).is_dir():
             images.append([f"`{name}`", f"`{preset}`", *_whole_images(out)])
     head = ["Data", "Preset", *(f"{rate:g}" for rate in FROC_RATES), "Cost", "Flag none"]
-    return {"blocks": "\n".join(blocks), "images": _markdown(head, images)}
+    return {"blocks": "\n".join(blocks), "images": markdown(head, images)}
 
 
 def _whole_images(out: Path) -> list[str]:
@@ -76,20 +75,7 @@ def retraining(data: Path, scratch: Path, runner: Runner) -> dict[str, str]:
         ["Flag none", "all", "0", *(f"{1000 * run.config.prevalence * c:,.0f}" for c in means)]
     )
     head = ["Interval", "Clusters missed", "False marks per normal image"]
-    return {"intervals": _markdown([*head, *(f"Cost at {cost:g}" for cost in means)], rows)}
-
-
-def _markdown(head: list[str], rows: list[list[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))
-
-
-def rewrite(page: Path, parts: dict[str, str]) -> None:
-    """Replace what stands between <!-- NAME --> and <!-- /NAME -->."""
-    text = page.read_text()
-    for name, part in parts.items():
-        before, after = re.split(f"(?s)<!-- {name} -->.*<!-- /{name} -->", text)
-        text = f"{before}<!-- {name} -->\n\n{part}\n<!-- /{name} -->{after}"
-    page.write_text(text)
+    return {"intervals": markdown([*head, *(f"Cost at {cost:g}" for cost in means)], rows)}
 
 
 if __name__ == "__main__":

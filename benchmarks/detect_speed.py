@@ -1,9 +1,7 @@
 """What each further image costs `mammo detect`, report included, beside decoding it."""
 
 import tempfile
-import time
-import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -25,7 +23,7 @@ from benchmarks.detect_harness import (
     per_further,
     real_png,
 )
-from benchmarks.ratio import Ratio, report
+from benchmarks.ratio import Ratio, cpu_seconds, report
 from mammo.blocks.mask import breast_outline
 from mammo.images import read
 
@@ -103,10 +101,6 @@ def fastest_decoder(frame: bytes) -> tuple[str, float]:
 def tissue_mm2(file: Path, spacing_mm: float | None = None) -> float:
     mammogram = read(file, spacing_mm)
     return breast_outline(mammogram).mean() * mammogram.pixels.size * mammogram.spacing_mm**2
-
-
-def cpu_seconds(function: Callable[[], object], repeats: int) -> float:
-    return min(timeit.repeat(function, timer=time.process_time, number=1, repeat=repeats))
 
 
 if __name__ == "__main__":

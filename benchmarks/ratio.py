@@ -1,6 +1,8 @@
 """The unit of every benchmark: our figure beside a peer's, from the same run."""
 
 import sys
+import time
+import timeit
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,10 +34,18 @@ class Ratio:
         )
 
 
-def report(*measures: Callable[[Path], Iterable[Ratio]]) -> None:
-    """Print a Markdown table; the command's one optional argument is the data folder."""
+def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least of a few runs, which leaves out compilation."""
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeats))
+
+
+def report(*measures: Callable[[Path], Iterable[Ratio]]) -> str:
+    """Print and return a Markdown table; the command's one optional argument is the data folder."""
     data = Path(sys.argv[1]) if len(sys.argv) > 1 else DEFAULT_DATA
+    lines = [TABLE_HEAD]
     print(TABLE_HEAD)
     for measure in measures:
         for ratio in measure(data.resolve()):
-            print(ratio.row(), flush=True)
+            lines.append(ratio.row())
+            print(lines[-1], flush=True)
+    return "\n".join(lines) + "\n"
