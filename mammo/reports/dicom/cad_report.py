@@ -11,10 +11,11 @@ from pydicom.uid import MammographyCADSRStorage
 import mammo
 from mammo.detection.cluster import Cluster
 from mammo.detection.operating_point import OperatingPoint
+from mammo.images.writing import item
 from mammo.reports.dicom import content
 from mammo.reports.dicom.content import CONTAINS, HAS_CONCEPT_MOD, HAS_PROPERTIES, INFERRED_FROM
 from mammo.reports.dicom.image_library import library_entry
-from mammo.reports.dicom.sources import Source, item, references_by_series
+from mammo.reports.dicom.sources import Source, references_by_series
 
 DCM = codes.DCM
 ENGLISH = Code("en", "RFC5646", "English")

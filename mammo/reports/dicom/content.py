@@ -6,7 +6,7 @@ from typing import Any
 from pydicom import Dataset
 from pydicom.sr.coding import Code
 
-from mammo.reports.dicom.sources import item
+from mammo.images.writing import item
 
 CONTAINS = "CONTAINS"
 HAS_ACQ_CONTEXT = "HAS ACQ CONTEXT"

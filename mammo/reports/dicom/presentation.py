@@ -13,8 +13,9 @@ from pydicom.valuerep import format_number_as_ds
 
 from mammo.detection.cluster import Cluster
 from mammo.detection.operating_point import OperatingPoint
+from mammo.images.writing import item
 from mammo.reports.dicom.content import closed_outline
-from mammo.reports.dicom.sources import Source, item, lenient, references_by_series, valid_values
+from mammo.reports.dicom.sources import Source, lenient, references_by_series, valid_values
 from mammo.reports.pictures import OUTLINE_MARGIN_MM
 
 LAYER = "MAMMO"

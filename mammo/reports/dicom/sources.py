@@ -16,6 +16,7 @@ from pydicom.valuerep import validate_value
 from mammo.detection.cluster import Cluster
 from mammo.detection.operating_point import OperatingPoint
 from mammo.detection.result import ImageResult
+from mammo.images.writing import item
 
 # Leading zeros break the standard's rule, but archives hold such UIDs and find them again.
 USABLE_UID = re.compile(r"(?=.{1,64}$)[0-9]+(\.[0-9]+)*")
@@ -50,13 +51,6 @@ class Source:
         return item(
             ReferencedSOPClassUID=header.sop_class, ReferencedSOPInstanceUID=header.sop_instance
         )
-
-
-def item(**attributes: Any) -> Dataset:
-    dataset = Dataset()
-    for keyword, value in attributes.items():
-        setattr(dataset, keyword, value)
-    return dataset
 
 
 def lenient(dataset: Dataset, keyword: str) -> Any:

@@ -15,9 +15,10 @@ import mammo
 from mammo.detection.operating_point import OperatingPoint
 from mammo.detection.result import ImageResult
 from mammo.files import atomic
+from mammo.images.writing import item
 from mammo.reports.dicom.cad_report import Detector, cad_report
 from mammo.reports.dicom.presentation import presentation_states
-from mammo.reports.dicom.sources import Source, item, read_sources, valid_values
+from mammo.reports.dicom.sources import Source, read_sources, valid_values
 
 SERIES_NUMBERS = {"SR": 9001, "PR": 9002}
 # Archives match on these, so they are copied even where they break their VR's rules.
