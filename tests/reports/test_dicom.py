@@ -140,6 +140,14 @@ def test_an_image_without_identifiers_gets_a_reason_and_never_reads_as_clear(tmp
     assert meaning(read(tmp_path), "111017").startswith("Not all algorithms succeeded")
 
 
+def test_images_that_share_a_uid_get_a_reason_and_never_read_as_clear(tmp_path):
+    marked = dicom_result(tmp_path, 1, cluster(99, 99, 2), SOPInstanceUID="2.25.1.1.0")
+    reasons = write(tmp_path, [dicom_result(tmp_path, 0), marked, dicom_result(tmp_path, 2)])
+    assert sorted(reasons) == ["image0.dcm", "image1.dcm"]
+    assert all("share its SOPInstanceUID" in reason for reason in reasons.values())
+    assert meaning(read(tmp_path), "111017").startswith("Not all algorithms succeeded")
+
+
 def test_a_malformed_number_in_the_source_is_left_out(tmp_path):
     shutter = {"CenterOfCircularShutter": [300, 200], "RadiusOfCircularShutter": 1907}
     result = dicom_result(tmp_path, 0, ShutterShape="CIRCULAR", **shutter)

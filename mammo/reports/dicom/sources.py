@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -98,12 +99,17 @@ def read_sources(
     """One study's analysed and failed images, each once, and the reason for each left out."""
     sources: dict[str, Source] = {}
     reasons = {}
+    # Duplicates were skipped, so these are different images, and marks could land on either.
+    uses = Counter(result.header.sop_instance for result in results if result.status == "ok")
     # Analysed files go first, so that a damaged copy never stands in for a sound one.
     for result in sorted(results, key=lambda r: (r.status != "ok", r.header.sop_instance)):
         if result.status == "skipped" or result.header.sop_instance in sources:
             continue
         if reason := refusal(result):
             reasons[result.image] = reason
+            continue
+        if uses[result.header.sop_instance] > 1:
+            reasons[result.image] = REFUSED + "different images share its SOPInstanceUID"
             continue
         marks = tuple(cluster for cluster in result.clusters if point.flags(cluster.score))
         source = Source(result, _read_attributes(result.path), marks)
