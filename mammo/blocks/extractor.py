@@ -48,5 +48,5 @@ class Blocks:
     anchors: np.ndarray  # (n, 2): the middle of each block's densest group of spots
     evidence: np.ndarray  # (n,): about how many calcifications lie there
     features: np.ndarray  # (n, d)
-    spots: np.ndarray  # (m, 3): x, y and the probability of being a microcalcification
+    spots: np.ndarray  # (m, 3) in row order: x, y and the chance of being a microcalcification
     spacing_mm: float

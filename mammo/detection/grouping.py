@@ -1,8 +1,10 @@
 """From block scores to one mark for each cluster."""
 
+import cv2
 import numpy as np
 from numba import njit
 
+from mammo.blocks.anchors import rows_near
 from mammo.blocks.extractor import Blocks
 from mammo.detection.cluster import CANDIDATES_PER_IMAGE, Cluster
 
@@ -39,8 +41,6 @@ def _cluster(
 ) -> Cluster:
     xs, ys, _ = zip(*(spots or [[*anchor, 1]]), strict=True)
     margin = MARGIN_MM / spacing_mm
-    positions = np.array([xs, ys])
-    size = np.hypot(*(positions[:, :, None] - positions[:, None, :])).max() if len(xs) > 1 else 0
     return Cluster(
         x=sum(xs) / len(xs),
         y=sum(ys) / len(ys),
@@ -49,9 +49,17 @@ def _cluster(
         x1=max(xs) + margin,
         y1=max(ys) + margin,
         score=score,
-        size_mm=float(size * spacing_mm) + MARGIN_MM,
+        size_mm=_diameter(xs, ys) * spacing_mm + MARGIN_MM,
         spots=tuple((x, y) for x, y, _ in spots),
     )
+
+
+def _diameter(xs: tuple[float, ...], ys: tuple[float, ...]) -> float:
+    """Over the hull alone: diffuse calcifications can join thousands of spots in one cluster."""
+    if len(xs) == 1:
+        return 0.0
+    corners = cv2.convexHull(np.array([xs, ys], np.float32).T).reshape(-1, 2).T.astype(float)
+    return float(np.hypot(*(corners[:, :, None] - corners[:, None, :])).max())
 
 
 @njit(cache=True, inline="always")
@@ -74,7 +82,8 @@ def _group(
         if taken[block]:
             continue
         size = 0
-        for spot in range(len(points)):
+        first, last = rows_near(points, anchors[block, 1], SEED_MM)
+        for spot in range(first, last):
             free = owners[spot] < 0 and chances[spot] > LIKELY
             if free and _within(points, spot, anchors, block, SEED_MM):
                 owners[spot], queue[size] = count, spot
@@ -85,7 +94,8 @@ def _group(
             done += 1
             if chances[member] < SURE:
                 continue
-            for spot in range(len(points)):
+            first, last = rows_near(points, points[member, 1], LINK_MM)
+            for spot in range(first, last):
                 free = owners[spot] < 0 and chances[spot] > SURE
                 if free and _within(points, spot, points, member, LINK_MM):
                     owners[spot], queue[size] = count, spot

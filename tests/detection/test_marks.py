@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -51,6 +53,19 @@ def test_a_long_cluster_is_one_mark_and_a_distant_group_another():
     assert (long.x, long.y, long.score, long.n_spots) == (250, 100, 3, 16)
     assert long.size_mm == pytest.approx(30.5)
     assert (small.x, small.y, small.score, small.n_spots) == (255, 305, -1, 2)
+
+
+def test_ten_thousand_spots_in_one_cluster_take_little_memory():
+    spots = np.array([(20 * x, 15 * y, 0.9) for y in range(101) for x in range(101)], np.float32)
+    anchors = np.array([(1000, 750)], np.float32)
+    blocks = Blocks(anchors, anchors, np.ones(1), np.zeros((1, 1)), spots, 0.1)
+    group_blocks(blocks, np.zeros(1))  # compiling takes memory of its own
+    tracemalloc.start()
+    (cluster,) = group_blocks(blocks, np.zeros(1))
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (cluster.n_spots, cluster.size_mm) == (len(spots), pytest.approx(250.5))
+    assert peak_bytes < 1000 * len(spots)
 
 
 def test_hits_allow_2_5_mm_and_false_marks_keep_1_cm_from_any_box():
