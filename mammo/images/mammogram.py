@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mammo.errors import InputError
+
 
 @dataclass(frozen=True)
 class Header:
@@ -35,7 +37,7 @@ class Header:
 class Mammogram:
     """An image at full depth, in the file's own geometry.
 
-    `pixels` is 2-D, C-contiguous uint8 or uint16 with calcifications bright and padding at 0.
+    `pixels` is 2-D uint8 or uint16 with calcifications bright and padding at 0.
     Raw images have had their logarithm taken. No window has been applied.
     """
 
@@ -45,3 +47,12 @@ class Mammogram:
     corrections: tuple[str, ...] = ()  # what reading changed, such as "inverted: air was bright"
     # The maker's 8-bit grey for each pixel value, where the file has a window.
     tone: np.ndarray | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.pixels.ndim != 2 or self.pixels.dtype not in (np.uint8, np.uint16):
+            raise InputError(
+                "pixels must be a 2-D array of uint8 or uint16, "
+                f"not {self.pixels.ndim}-D of {self.pixels.dtype}"
+            )
+        if not 0 < self.spacing_mm < np.inf:
+            raise InputError(f"spacing_mm must be a positive number, not {self.spacing_mm}")

@@ -52,6 +52,20 @@ def test_a_blank_image_raises_rather_than_reading_as_no_findings():
         mammo.detect(Mammogram(np.full((900, 900), 7, np.uint16), 0.1))
 
 
+@pytest.mark.parametrize(
+    ("pixels", "spacing_mm", "cause"),
+    [
+        (np.ones((99, 99)), 0.1, "not 2-D of float64"),
+        (np.ones((99, 99), np.dtype("u2").newbyteorder()), 0.1, "uint8 or uint16"),
+        (np.ones((99, 99, 3), np.uint8), 0.1, "not 3-D"),
+        (np.ones((99, 99), np.uint8), np.nan, "spacing_mm"),
+    ],
+)
+def test_an_array_that_cannot_be_analysed_gets_its_cause(pixels, spacing_mm, cause):
+    with pytest.raises(InputError, match=cause):
+        mammo.detect(Mammogram(pixels, spacing_mm))
+
+
 def test_a_saved_model_opens_unchanged(tmp_path):
     model = Model.load()
     model.save(tmp_path / "model.mammo")
