@@ -110,6 +110,12 @@ def test_the_presentation_state_draws_each_mark_on_its_own_image(tmp_path):
     ]
 
 
+def test_the_reports_outline_stays_within_the_image(tmp_path):
+    write(tmp_path, [dicom_result(tmp_path, 0, cluster(470, 590, 2))])
+    (outline,) = descendants(read(tmp_path), "111041")
+    assert outline.GraphicData == [450, 570, 480, 570, 480, 600, 450, 600, 450, 570]
+
+
 def test_a_repeat_is_the_same_instance_and_a_change_is_a_new_one(tmp_path):
     results = [dicom_result(tmp_path, n, cluster(99, 99, 5)) for n in range(2)]
     write(tmp_path, results)

@@ -72,7 +72,7 @@ def _overall_impression(
             INFERRED_FROM,
             DCM.IndividualImpressionRecommendation,
             _must_be_shown(),
-            _finding(mark, image, detector),
+            _finding(mark, source, image, detector),
         )
         for source, image in placed
         for mark in source.marks
@@ -102,9 +102,9 @@ def _overall_impression(
     )
 
 
-def _finding(mark: Cluster, image: Position, detector: Detector) -> Dataset:
+def _finding(mark: Cluster, source: Source, image: Position, detector: Detector) -> Dataset:
     """TID 4006, with the geometry of TID 4021 and the count of TID 4010."""
-    x, y, *box = (round(at, 1) for at in (mark.x, mark.y, mark.x0, mark.y0, mark.x1, mark.y1))
+    x, y, *outline = (round(at, 1) for at in (mark.x, mark.y, *source.outline(mark)))
     certainty = round(100 * detector.point.probability(mark.score), 2)
     count = content.number(HAS_PROPERTIES, DCM.NumberOfCalcifications, mark.n_spots, NO_UNITS)
     return content.code(
@@ -115,7 +115,7 @@ def _finding(mark: Cluster, image: Position, detector: Detector) -> Dataset:
         *_algorithm(detector),
         content.number(HAS_PROPERTIES, DCM.CertaintyOfFinding, certainty, PERCENT),
         content.coordinates(DCM.Center, "POINT", (x, y), image),
-        content.coordinates(DCM.Outline, "POLYLINE", content.closed_outline(*box), image),
+        content.coordinates(DCM.Outline, "POLYLINE", outline, image),
         *([count] if mark.n_spots else []),
     )
 

@@ -62,7 +62,3 @@ def coordinates(name: Code, shape: str, points: Sequence[float], image: Sequence
     return content_item(
         HAS_PROPERTIES, "SCOORD", name, selected, GraphicType=shape, GraphicData=data
     )
-
-
-def closed_outline(x0: float, y0: float, x1: float, y1: float) -> list[float]:
-    return [x0, y0, x1, y0, x1, y1, x0, y1, x0, y0]

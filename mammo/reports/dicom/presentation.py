@@ -11,10 +11,8 @@ from pydicom import Dataset
 from pydicom.uid import GrayscaleSoftcopyPresentationStateStorage
 from pydicom.valuerep import format_number_as_ds
 
-from mammo.detection.cluster import Cluster
 from mammo.detection.operating_point import OperatingPoint
 from mammo.images.writing import item
-from mammo.reports.dicom.content import closed_outline
 from mammo.reports.dicom.sources import Source, lenient, references_by_series, valid_values
 from mammo.reports.pictures import OUTLINE_MARGIN_MM
 
@@ -159,9 +157,10 @@ def _annotation(source: Source, point: OperatingPoint) -> Dataset:
         GraphicLayer=LAYER,
         TextObjectSequence=[caption],
     )
+    spacing_mm = source.result.header.spacing_mm
     outlines = []
     for mark in source.marks:
-        corners = closed_outline(*_box_with_margin(mark, source))
+        corners = source.outline(mark, OUTLINE_MARGIN_MM / spacing_mm if spacing_mm else 0)
         outlines.append(
             item(
                 GraphicAnnotationUnits="PIXEL",
@@ -183,10 +182,3 @@ def _annotation(source: Source, point: OperatingPoint) -> Dataset:
     if outlines:
         annotation.GraphicObjectSequence = outlines
     return annotation
-
-
-def _box_with_margin(mark: Cluster, source: Source) -> list[float]:
-    header = source.result.header
-    margin = OUTLINE_MARGIN_MM / header.spacing_mm if header.spacing_mm else 0
-    box = np.array([mark.x0 - margin, mark.y0 - margin, mark.x1 + margin, mark.y1 + margin])
-    return box.clip(0, [header.columns, header.rows] * 2).tolist()

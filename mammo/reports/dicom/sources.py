@@ -47,6 +47,14 @@ class Source:
     def integers(self, keyword: str) -> list[int]:
         return [round(value) for value in self.numbers(keyword)]
 
+    def outline(self, mark: Cluster, margin: float = 0) -> list[float]:
+        """The mark's box as a closed polyline, cut to the image as DICOM's coordinates must be."""
+        header = self.result.header
+        x0, x1 = max(mark.x0 - margin, 0), min(mark.x1 + margin, header.columns)
+        y0, y1 = max(mark.y0 - margin, 0), min(mark.y1 + margin, header.rows)
+        x0, y0 = min(x0, x1), min(y0, y1)
+        return [float(at) for at in (x0, y0, x1, y0, x1, y1, x0, y1, x0, y0)]
+
     def reference(self) -> Dataset:
         header = self.result.header
         return item(
