@@ -10,11 +10,11 @@ from mammo.blocks.mask import breast_outline
 from mammo.blocks.resampling import resampled
 from mammo.errors import UnreadableImage
 from mammo.images.mammogram import Mammogram
+from mammo.images.spacing import LONGEST_SIDE_MM
 
 WORKING_SPACING_MM = 0.1
 CELL = 10  # working pixels in a millimetre
 SMALLEST_SIDE_MM = 3
-LARGEST_SIDE_MM = 600
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ def cut_tissue(mammogram: Mammogram) -> Tissue:
 
 def _check_size(mammogram: Mammogram) -> None:
     height_mm, width_mm = (side * mammogram.spacing_mm for side in mammogram.pixels.shape)
-    if min(height_mm, width_mm) < SMALLEST_SIDE_MM or max(height_mm, width_mm) > LARGEST_SIDE_MM:
+    if min(height_mm, width_mm) < SMALLEST_SIDE_MM or max(height_mm, width_mm) > LONGEST_SIDE_MM:
         raise UnreadableImage(
             f"at {mammogram.spacing_mm:g} mm a pixel the image is {width_mm:.3g} x "
-            f"{height_mm:.3g} mm; each side must be {SMALLEST_SIDE_MM} to {LARGEST_SIDE_MM} mm"
+            f"{height_mm:.3g} mm; each side must be {SMALLEST_SIDE_MM} to {LONGEST_SIDE_MM:g} mm"
         )

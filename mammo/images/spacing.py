@@ -5,7 +5,7 @@ from mammo.errors import InputError, UnreadableImage
 SMALLEST_SPACING_MM = 0.01
 LARGEST_SPACING_MM = 0.5
 TYPICAL_LONG_SIDE_MM = 240.0
-LONGEST_SIDE_MM = 750.0  # more than twice the largest detector
+LONGEST_SIDE_MM = 600.0  # about twice the largest detector
 # Beyond any cassette. Converters write a screen's 96 or 72 dpi as the spacing.
 LONGEST_SIDE_BY_HEADER_MM = 500.0
 SHORTEST_WHOLE_IMAGE_PIXELS = 1000

@@ -80,6 +80,13 @@ def test_fractional_values_are_spread_over_16_bits(tmp_path):
     )
 
 
+def test_the_header_shows_an_image_too_long_to_analyse(tmp_path):
+    path = write_png(tmp_path / "a.png", breast(1300, 30))
+    assert read_header(path, 0.46).rows == 1300
+    with pytest.raises(UnreadableImage, match="limit is 600 mm"):
+        read_header(path, 0.47)
+
+
 def test_spacing_is_estimated_only_for_a_whole_mammogram(tmp_path):
     header = read_header(write_png(tmp_path / "whole.png", breast(1200, 30)))
     assert (header.spacing_mm, header.spacing_source) == (0.2, "estimated")
