@@ -12,6 +12,7 @@ from mammo.errors import InputError
 from mammo.labels import read_dataset
 from mammo.labels.dataset import LabelledImage, Mark, Status
 from mammo.labels.inputs import input_prefixes
+from mammo.labels.names import folded
 from mammo.training.extraction import Extracted, ExtractFeatures
 from mammo.training.store import FeatureStore
 
@@ -84,6 +85,8 @@ def collect(
     images = {image.digest: image for image in earlier}
     names = {image.name for image in earlier}
     by_path = {Path(image.path).resolve(): image for image in earlier}
+    # Two spellings, from two tables or a header, would put one patient on both sides of a fold.
+    spellings = {folded(image.patient): image.patient for image in earlier}
     excluded = []
     items = [(row.path, row.spacing_mm) for row in listed]
     for row, outcome in zip(listed, runner.map("Extract features", work, items), strict=True):
@@ -103,10 +106,11 @@ def collect(
             continue
         name = row.name if row.name not in names else f"{row.name} ({found.digest[:8]})"
         names.add(name)
+        patient = row.patient or found.patient or _own_patient(row, found, config)
         images[found.digest] = TrainingImage(
             name,
             str(row.path),
-            row.patient or found.patient or _own_patient(row, found, config),
+            spellings.setdefault(folded(patient), patient),
             row.status,
             row.marks,
             found.spacing_mm,

@@ -16,11 +16,13 @@ from mammo.jobs.train import train
 from mammo.labels import read_dataset, write_dataset
 from mammo.labels.dataset import Mark
 from mammo.simulate.phantom import make_phantom
+from mammo.training.collection import collect, list_images
 from mammo.training.findings import Findings, ImageFindings
 from mammo.training.fitting import fit_model
 from mammo.training.mark_calibration import calibrate_marks
 from mammo.training.provenance import seen_in_training
 from mammo.training.run import Run
+from mammo.training.store import FeatureStore
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +99,16 @@ def test_running_again_reuses_features_and_never_replaces_another_run(
 def test_unusable_data_gets_its_cause(train_on, change, cause):
     with pytest.raises(InputError, match=cause):
         train_on(change)
+
+
+def test_two_spellings_of_an_id_are_one_patient_across_data_sets(
+    trained_run, phantom_dataset, runner, tmp_path
+):
+    run, store = Run.load(trained_run), FeatureStore(tmp_path)
+    rows = list_images([phantom_dataset])[1:4]
+    listed = [replace(row, patient=p) for row, p in zip(rows, ("P0", "007", "7"), strict=True)]
+    images = collect(listed, run.config, store, runner, earlier=run.images[:1]).images
+    assert [image.patient for image in images] == ["p0", "p0", "007", "007"]
 
 
 def test_a_model_knows_its_patients_without_naming_them(trained_run):
