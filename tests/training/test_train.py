@@ -92,6 +92,7 @@ def test_running_again_reuses_features_and_never_replaces_another_run(
     [
         (lambda i: replace(i, patient=""), "independent_images"),
         (lambda i: replace(i, patient="one"), "3 folds need at least 3 patients"),
+        (lambda i: replace(i, patient=str(int(i.path.stem) % 3)), "one of the folds trains on 2"),
         (lambda i: replace(i, status="marked", marks=(Mark(900, 5, 950, 9),)), "outside"),
         (lambda i: replace(i, path=i.path.with_suffix(".gone")), "none of the 24 images"),
     ],
