@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal, TypeVar, cast
 
 from mammo.errors import InputError
+from mammo.images import examine
 from mammo.images.spacing import check_spacing
 from mammo.labels.dataset import DataSet, LabelledImage, Mark, Status
 from mammo.labels.names import FileFinder, NameIndex, folded
@@ -102,6 +103,10 @@ def _tables(source: Path) -> Iterator[tuple[TablePath, Path]]:
             raise InputError(f"{source} is not a readable .zip archive") from error
     elif source.stem.lower() == "marks":
         raise InputError(f"{source} holds marks: give its folder, or the images.csv beside it")
+    elif examine(source)[0].rows:
+        raise InputError(
+            f"{source} is an image, not a data set. `mammo inspect FOLDER --out DATASET` starts one"
+        )
     else:
         yield source, source.parent
 

@@ -8,6 +8,7 @@ import pytest
 from mammo.errors import InputError
 from mammo.labels import Mark, read_dataset, write_dataset
 from mammo.labels.inputs import list_inputs
+from tests.images.samples import write_png
 
 BOX = "image,x0,y0,x1,y1\n"
 
@@ -170,3 +171,8 @@ def test_a_file_reached_by_two_paths_is_listed_once_with_the_tables_values(tmp_p
 def test_a_missing_input_is_refused_at_once(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         list_inputs([tmp_path, tmp_path / "typo"])
+
+
+def test_an_image_is_not_taken_for_a_table(tmp_path):
+    with pytest.raises(InputError, match="an image, not a data set"):
+        read_dataset(write_png(tmp_path / "scan"))
