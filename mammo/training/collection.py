@@ -46,6 +46,7 @@ class Exclusion:
 class Collection:
     images: tuple[TrainingImage, ...] = ()
     excluded: tuple[Exclusion, ...] = ()
+    n_estimated: int = 0  # added images whose pixel spacing is an estimate
 
 
 def extractor_of(config: Config) -> Extractor:
@@ -87,7 +88,7 @@ def collect(
     by_path = {Path(image.path).resolve(): image for image in earlier}
     # Two spellings, from two tables or a header, would put one patient on both sides of a fold.
     spellings = {folded(image.patient): image.patient for image in earlier}
-    excluded = []
+    excluded, n_estimated = [], 0
     items = [(row.path, row.spacing_mm) for row in listed]
     for row, outcome in zip(listed, runner.map("Extract features", work, items), strict=True):
         if outcome.status == "ok":
@@ -106,6 +107,7 @@ def collect(
             continue
         name = row.name if row.name not in names else f"{row.name} ({found.digest[:8]})"
         names.add(name)
+        n_estimated += found.spacing_source == "estimated"
         patient = row.patient or found.patient or _own_patient(row, found, config)
         images[found.digest] = TrainingImage(
             name,
@@ -120,7 +122,7 @@ def collect(
     if not images:
         cause = f", such as {excluded[0].image}: {excluded[0].reason}" if excluded else ""
         raise InputError(f"none of the {len(listed)} images could be used{cause}")
-    return Collection(tuple(images.values()), tuple(excluded))
+    return Collection(tuple(images.values()), tuple(excluded), n_estimated)
 
 
 def _check_marks(row: LabelledImage, found: Extracted) -> None:

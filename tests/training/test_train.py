@@ -1,6 +1,7 @@
 import shutil
 from dataclasses import replace
 
+import imagecodecs
 import numpy as np
 import pytest
 
@@ -110,6 +111,17 @@ def test_two_spellings_of_an_id_are_one_patient_across_data_sets(
     listed = [replace(row, patient=p) for row, p in zip(rows, ("P0", "007", "7"), strict=True)]
     images = collect(listed, run.config, store, runner, earlier=run.images[:1]).images
     assert [image.patient for image in images] == ["p0", "p0", "007", "007"]
+
+
+def test_images_with_an_estimated_spacing_are_counted(
+    trained_run, phantom_dataset, runner, tmp_path
+):
+    known, other = list_images([phantom_dataset])[:2]
+    pixels = make_phantom(0, shape=(1000, 300))[0].pixels
+    (tmp_path / "bare.png").write_bytes(imagecodecs.png_encode(pixels))
+    listed = known, replace(other, path=tmp_path / "bare.png", spacing_mm=None)
+    collection = collect(listed, Run.load(trained_run).config, FeatureStore(tmp_path), runner)
+    assert (len(collection.images), collection.n_estimated) == (2, 1)
 
 
 def test_a_model_knows_its_patients_without_naming_them(trained_run):
