@@ -53,7 +53,9 @@ class ExtractFeatures:
             rng = np.random.default_rng([self.seed, int(digest, 16)])
             store.save(key, self._features(cut_tissue(read(path, spacing_mm)), rng))
         size = header.columns, header.rows
-        return Extracted(key, digest, header.patient, header.spacing_mm, size, header.spacing_source)
+        return Extracted(
+            key, digest, header.patient, header.spacing_mm, size, header.spacing_source
+        )
 
     def _features(self, tissue: Tissue, rng: np.random.Generator) -> ImageFeatures:
         texture = measure_texture(tissue)
