@@ -10,7 +10,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -139,7 +139,7 @@ def _listed(out: Path, result: ImageResult, point: OperatingPoint, position: int
         }
         marks = []
         for cluster in _worth_showing(result.clusters, point):
-            mark = _mark(cluster, point)
+            mark = _mark(cluster, point, header.columns, header.rows)
             if names and header.spacing_mm:
                 box = pictures.crop_box(cluster, header.rows, header.columns, header.spacing_mm)
                 if (out / (name := pictures.crop_name(result.path, box))).is_file():
@@ -159,8 +159,11 @@ def _worth_showing(clusters: Sequence[Cluster], point: OperatingPoint) -> list[C
     return [cluster for rank, cluster in enumerate(clusters) if rank == 0 or cluster.score > floor]
 
 
-def _mark(cluster: Cluster, point: OperatingPoint) -> dict[str, object]:
-    row = cluster_row("", cluster, point)
+def _mark(cluster: Cluster, point: OperatingPoint, columns: int, rows: int) -> dict[str, object]:
+    # Training refuses an exported box that lies outside its image.
+    x0, x1 = _inside(cluster.x0, cluster.x1, columns)
+    y0, y1 = _inside(cluster.y0, cluster.y1, rows)
+    row = cluster_row("", replace(cluster, x0=x0, y0=y0, x1=x1, y1=y1), point)
     return {
         "box": [row[name] for name in ("x0", "y0", "x1", "y1")],
         "flagged": bool(point.flags(cluster.score)),
@@ -170,6 +173,10 @@ def _mark(cluster: Cluster, point: OperatingPoint) -> dict[str, object]:
         "sizeMm": row["size_mm"],
         "spots": [(round(x), round(y)) for x, y in cluster.spots],
     }
+
+
+def _inside(start: float, end: float, length: int) -> tuple[float, float]:
+    return min(max(start, 0), length - 1), min(max(end, 1), length)
 
 
 def _review_key(result: ImageResult) -> str:
