@@ -14,7 +14,7 @@ from mammo.batch import DEFAULT_TIMEOUT_S, Runner
 from mammo.detection.operating_point import OperatingPoint
 from mammo.errors import InputError
 from mammo.jobs import load_job, prepare_workers, requests
-from mammo.jobs.requests import Execution, Request, Summary
+from mammo.jobs.requests import Execution, Request, Summary, names_the_starter
 from mammo.tables import TABLE_SUFFIXES
 
 REQUESTS: dict[str, type[Request]] = {
@@ -79,6 +79,12 @@ def run(options: Namespace) -> Summary:
     }
     request = REQUESTS[job](**values)  # type: ignore[arg-type]
     OperatingPoint().moved(request.interval, request.prevalence)  # refuse before a server starts
+    if (prevalence := request.prevalence or 0) >= 1:
+        print(
+            f"mammo: --prevalence {prevalence:g} is in clusters per image; "
+            f"for {prevalence:g}%, give {prevalence / 100:g}",
+            file=sys.stderr,
+        )
     execution = Execution(workers=options.workers, dask=options.dask, timeout_s=options.timeout)
     one_image = job == "detect" and is_one_image(options.inputs) and not options.dask
     if not (options.no_prefect or one_image):
@@ -101,6 +107,10 @@ def existing(text: str) -> Path:
     if not os.path.lexists(text):
         raise FileNotFoundError(2, "No such file or folder", text)
     return Path(text)
+
+
+def model_file(text: str) -> Path:
+    return Path(text) if names_the_starter(Path(text)) else existing(text)
 
 
 def build_parser() -> Parser:
@@ -142,7 +152,7 @@ def build_parser() -> Parser:
     add_datasets(evaluate, "+")
     add_out(evaluate, "DIR", "folder for the tables and the report")
     add_config(evaluate, "default")
-    add_model(evaluate, "test this model.mammo instead of cross-validating")
+    add_model(evaluate, 'test this model.mammo, or "starter", instead of cross-validating')
 
     for job in (detect, train, retrain, evaluate):
         add_costs(job)
@@ -194,7 +204,7 @@ def add_out(parser: Parser, name: str, meaning: str, default: Path | None = None
 
 
 def add_model(parser: Parser, meaning: str) -> None:
-    parser.add_argument("--model", type=existing, metavar="FILE", help=meaning)
+    parser.add_argument("--model", type=model_file, metavar="FILE", help=meaning)
 
 
 def add_config(parser: Parser, default: str) -> None:

@@ -15,15 +15,16 @@ from mammo.detection.operating_point import OperatingPoint
 from mammo.detection.result import ImageResult
 from mammo.errors import InputError
 from mammo.files import write_text
+from mammo.jobs.cautions import PICTURES, counted, refuse_earlier_output, spacing_notes
 from mammo.jobs.detect_batch import SCORES_FOLDER, Batch
 from mammo.jobs.detect_tables import EARLIER, TABLES, keep_earlier_tables, tables_writer
 from mammo.jobs.detect_work import Analyse, Entry
-from mammo.jobs.requests import DetectRequest, Summary
+from mammo.jobs.requests import DetectRequest, Summary, own_model
 from mammo.labels.inputs import list_inputs
 from mammo.reports.worklist import write_worklist
 
 REPORT = "report.html"
-OUTPUTS = (*TABLES, REPORT, "pictures", EARLIER)
+OUTPUTS = (*TABLES, REPORT, PICTURES, EARLIER)
 MOST_FILES = 2_000_000
 WHY = "results.csv says why."
 
@@ -33,7 +34,7 @@ class NoFiles(InputError):
 
 
 def detect(request: DetectRequest, runner: Runner) -> Summary:
-    model = Model.load(request.model)
+    model = Model.load(own_model(request.model))
     entries = runner.step("List the files", list_entries, request)
     outputs = (*OUTPUTS, "dicom") if request.dicom else OUTPUTS
     with claim(request.out, "detect", outputs) as state:
@@ -46,6 +47,7 @@ def list_entries(request: DetectRequest) -> list[Entry]:
         raise InputError(
             f"--out {request.out} is also an input; a new folder inside or beside it will do"
         )
+    refuse_earlier_output(request.inputs)
     files = list_inputs(request.inputs, request.spacing_mm, exclude=out)
     entries = [Entry.of(file) for file in islice(files, MOST_FILES + 1)]
     if len(entries) > MOST_FILES:
@@ -68,8 +70,8 @@ def detect_entries(
     point = model.operating_point.moved(request.interval, request.prevalence)
     keep_to_one_model(state, model, request.out)
     batch = Batch(entries, state)
-    model_path = request.model.resolve() if request.model else None
-    work = Analyse(model_path, model.fingerprint, out, len(entries))
+    model_path = own_model(request.model)
+    work = Analyse(model_path and model_path.resolve(), model.fingerprint, out, len(entries))
     runner.step("Read the headers", batch.read_headers, runner)
     runner.step("Find the clusters", batch.analyse, runner, work)
 
@@ -103,6 +105,7 @@ def detect_entries(
     writing = unless_unchanged, state / "outputs.json", causes, files, write_outputs
     counts: Counter[str] = Counter(runner.step("Write the tables and the report", *writing))
     exit_status = int(bool(counts["failed"] or n_failed_studies)) if counts["ok"] else 2
+    notes += spacing_notes(counts["estimated"])
     if len(entries) == 1 and not counts["ok"]:
         only = batch.result(entries[0])
         notes.append(f"{only.image}: {only.reason}")
@@ -155,7 +158,3 @@ def summary_line(counts: Counter[str], n_kept: int) -> str:
         ]
     others = [f"{counts[status]:,} {status}" for status in ("failed", "skipped") if counts[status]]
     return "; ".join([*parts, *others, WHY]) if others else f"{parts[0]}."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -113,6 +113,8 @@ def tables_writer(
             if result.header.study and result.status != "skipped":
                 studies[result.header.study].add(result, n_detections)
             counts.update({result.status: 1, "clusters": n_detections, "flagged": n_detections > 0})
+            if result.status == "ok" and result.header.spacing_source == "estimated":
+                counts["estimated"] += 1
             return result
 
         yield write

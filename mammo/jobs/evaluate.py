@@ -14,8 +14,9 @@ from mammo.evaluation.performance import Performance
 from mammo.evaluation.result import Evaluation, find_overlap
 from mammo.evaluation.samples import check_enough_patients, sample_images, sample_table
 from mammo.evaluation.scoring import chosen_methods, score_methods, score_model
-from mammo.jobs.requests import EvaluateRequest, Summary
-from mammo.jobs.train import REPORT, with_failures
+from mammo.jobs.cautions import spacing_notes
+from mammo.jobs.requests import EvaluateRequest, Summary, own_model
+from mammo.jobs.train import REPORT, no_use_remark, with_failures
 from mammo.labels.dataset import LabelledImage
 from mammo.learn.folds import most_folds
 from mammo.reports.cost_table import MIDDLE
@@ -32,12 +33,13 @@ MARKED = "patients with a marked cluster"
 
 
 def evaluate(request: EvaluateRequest, runner: Runner) -> Summary:
-    model = Model.load(request.model) if request.model else None
+    model = Model.load(own_model(request.model)) if request.model else None
     config = load_config(request.config, request.interval, request.prevalence)
     chosen_methods(config)  # a misspelt name is refused before any work
     tables = [read_feature_table(path, config.independent_images) for path in request.datasets]
+    n_estimated = 0
     if not any(tables):
-        evaluation = _evaluate_images(request, config, model, runner)
+        evaluation, n_estimated = _evaluate_images(request, config, model, runner)
     elif len(tables) > 1:
         raise InputError("a table of features is evaluated alone: give it as the only DATASET")
     elif model or not tables[0]:
@@ -45,7 +47,8 @@ def evaluate(request: EvaluateRequest, runner: Runner) -> Summary:
     else:
         evaluation = _evaluate_table(request, tables[0], config, runner)
     summary = with_failures(_verdict(evaluation), evaluation.excluded, request.out)
-    return replace(summary, notes=(*summary.notes, *_warnings(evaluation, request)))
+    notes = (*summary.notes, *spacing_notes(n_estimated), *_warnings(evaluation, request))
+    return replace(summary, notes=notes)
 
 
 def _evaluate_table(
@@ -64,7 +67,8 @@ def _evaluate_table(
 
 def _evaluate_images(
     request: EvaluateRequest, config: Config, model: Model | None, runner: Runner
-) -> Evaluation:
+) -> tuple[Evaluation, int]:
+    """Also gives the number of images whose spacing was estimated."""
     listed = list_images(request.datasets)
     if model:
         model, config = _fixed(model, request)
@@ -98,7 +102,7 @@ def _evaluate_images(
         _clear(request.out)
         runner.step("Write the marks", write_mark_tables, request.out, images, store, model_for)
         runner.step("Write the report", write_evaluation_report, request.out / REPORT, evaluation)
-    return evaluation
+    return evaluation, collection.n_estimated
 
 
 def _fixed(model: Model, request: EvaluateRequest) -> tuple[Model, Config]:
@@ -156,13 +160,14 @@ def _verdict(evaluation: Evaluation) -> str:
             f"Blocks: when a miss costs {table.points[MIDDLE]:g}, the lowest cost is "
             f"{table.methods[best[0]].totals[MIDDLE]:.1f} false alarms per "
             f"{table.blocks_per_fold:,.0f} blocks ({table.prevalence:.0%} positive), "
-            f"by {', '.join(best)}."
+            f"by {', '.join(best)}; the report says whether that is more than chance."
         )
     if performance := evaluation.performance:
         tally, source = performance.tally(), performance.findings.false_mark_source
         sentences.append(
             f"Images: {tally.found:,} of {tally.clusters:,} clusters found, with "
             f"{tally.false_marks_per_image:.2f} false marks per {source} image."
+            + no_use_remark(performance, evaluation.config)
         )
     if evaluation.overlap and (seen := evaluation.overlap.seen):
         sentences.append(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mammo.errors import InputError, NotAMammogram
 from mammo.images import Header, examine, twins
 from mammo.images.spacing import UnknownSpacing
+from mammo.jobs.cautions import refuse_earlier_output
 from mammo.jobs.requests import Summary
 from mammo.labels import DataSet, LabelledImage
 from mammo.labels.inputs import InputFile, input_prefixes, is_dataset, list_inputs
@@ -53,6 +54,7 @@ def inspect(
 ) -> Summary:
     if out and out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file, not a folder")
+    refuse_earlier_output(inputs)
     items = _take_inventory(list_inputs(inputs, spacing_mm, out))
     if not items:
         raise InputError("there is no file to inspect")

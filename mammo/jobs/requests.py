@@ -9,6 +9,16 @@ from mammo.errors import InputError
 MOST_WORKERS = 1024
 
 
+def names_the_starter(model: Path) -> bool:
+    """`starter` stands for the model in the package, unless the user has a file of that name."""
+    return model == Path("starter") and not model.exists()
+
+
+def own_model(model: Path | None) -> Path | None:
+    """The user's model file, or None for the starter model."""
+    return None if model is None or names_the_starter(model) else model
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request:
     out: Path

@@ -59,7 +59,7 @@ def retrain(request: RetrainRequest, runner: Runner) -> Summary:
         comparison = runner.step("Compare with the old run", compare_runs, old, run, findings)
         report = out / REPORT, run, comparison, take_pictures(comparison, runner)
         runner.step("Write the report", write_comparison_report, *report, collection.excluded)
-    return summarise(_what_changed(comparison), run, collection, out)
+    return summarise(_what_changed(comparison), run, findings, collection, out)
 
 
 def _check_features_serve(old: Config, new: Config) -> None:

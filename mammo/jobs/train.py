@@ -1,12 +1,14 @@
 """`mammo train`, and the steps that `mammo retrain` shares with it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from mammo.batch import Runner, claim
-from mammo.batch.folder import UNFINISHED
 from mammo.config import Config, load_config
 from mammo.errors import InputError
+from mammo.evaluation.performance import Performance
+from mammo.jobs.cautions import spacing_notes
 from mammo.jobs.requests import Summary, TrainRequest
 from mammo.reports.sections import EXCLUDED_TABLE, write_exclusions
 from mammo.reports.training import write_training_report
@@ -16,7 +18,7 @@ from mammo.training.cross_validation import cross_validate
 from mammo.training.findings import Findings, gather_findings
 from mammo.training.fitting import fit_model
 from mammo.training.mark_tables import MARK_TABLES, write_mark_tables
-from mammo.training.run import FEATURES, RUN_FILE, RUN_OUTPUTS, Parent, Run
+from mammo.training.run import FEATURES, RUN_FILE, RUN_OUTPUTS, Parent, Run, read_run
 from mammo.training.store import FeatureStore
 
 REPORT = "report.html"
@@ -34,14 +36,16 @@ def train(request: TrainRequest, runner: Runner) -> Summary:
         run, findings = fit_run(request.out, collection, store, config, runner)
         report = request.out / REPORT, run, findings, collection.excluded
         runner.step("Write the report", write_training_report, *report)
-    return summarise(f"Trained on {len(run.images):,} images.", run, collection, request.out)
+    return summarise(
+        f"Trained on {len(run.images):,} images.", run, findings, collection, request.out
+    )
 
 
 def finished_run(out: Path, config: Config) -> Run | None:
     """The run that `out` already holds, which only the same settings may bring up to date."""
-    if not (out / RUN_FILE).exists() or (out / UNFINISHED).exists():
+    if not (out / RUN_FILE).exists():
         return None
-    run = Run.load(out)
+    run = read_run(out)  # also if a later attempt to bring it up to date was interrupted
     if run.config != config:
         raise InputError(f"{out} holds a run with other settings; choose another --out")
     return run
@@ -75,7 +79,9 @@ def fit_run(
     return run, findings
 
 
-def summarise(opening: str, run: Run, collection: Collection, out: Path) -> Summary:
+def summarise(
+    opening: str, run: Run, findings: Findings, collection: Collection, out: Path
+) -> Summary:
     outcome = run.model.card["out_of_fold"]
     found = "{found:,} of {clusters:,} clusters"
     if not outcome["clusters"]:
@@ -86,13 +92,25 @@ def summarise(opening: str, run: Run, collection: Collection, out: Path) -> Summ
         f"{opening} Out of fold: {found.format(**outcome)} found, with "
         f"{outcome['false_marks_per_image']:.2f} {marks} per {source} image."
     )
-    return with_failures(line, collection.excluded, out)
+    line += no_use_remark(Performance(findings, run.config.seed), run.config)
+    summary = with_failures(line, collection.excluded, out)
+    return replace(summary, notes=(*summary.notes, *spacing_notes(collection.n_estimated)))
+
+
+def no_use_remark(performance: Performance, config: Config) -> str:
+    tally, cost = performance.tally(), sum(config.interval) / 2
+    flag_none = 1000 * config.prevalence * cost
+    if tally.clusters and tally.cost_per_1000(cost, config.prevalence) >= flag_none:
+        return " At these costs, that is no better than flagging nothing."
+    return ""
 
 
 def with_failures(line: str, excluded: Sequence[Exclusion], out: Path) -> Summary:
     failed = [each for each in excluded if each.status == "failed"]
+    counts = {"failed": len(failed), "skipped": len(excluded) - len(failed)}
+    left_out = " and ".join(f"{count:,} {status}" for status, count in counts.items() if count)
     return Summary(
-        line + (f" Left out: {len(failed):,} failed." if failed else ""),
+        line + (f" Left out: {left_out}; {EXCLUDED_TABLE} says why." if excluded else ""),
         out / REPORT,
         exit_status=1 if failed else 0,
         notes=tuple(f"{each.image}: {each.reason}" for each in failed[:10]),

@@ -65,3 +65,23 @@ def test_one_bad_file_is_explained_on_the_terminal(tmp_path, capsys):
     (tmp_path / "é.dcm").touch()
     assert main(["detect", str(tmp_path / "é.dcm"), "--out", str(tmp_path / "out")]) == 2
     assert "é.dcm: the file is empty" in capsys.readouterr().out
+
+
+def test_a_prevalence_that_looks_like_a_percentage_is_queried(tmp_path, capsys):
+    (tmp_path / "a.dcm").touch()
+    main(["detect", str(tmp_path / "a.dcm"), "--out", str(tmp_path / "out"), "--prevalence", "5"])
+    assert "for 5%, give 0.05" in capsys.readouterr().err
+
+
+def test_the_starter_model_has_a_name_that_a_file_outranks(
+    phantom_dataset, small_config, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    options = ["--model", "starter", "--no-prefect", "--workers", "1"]
+    evaluate = ["evaluate", str(phantom_dataset), "--out", "costs", "--config", small_config]
+    detect = ["detect", str(phantom_dataset / "00.png"), "--out", "found", "--spacing-mm", "0.1"]
+    assert main([*evaluate, *options]) == main([*detect, *options]) == 0
+    assert "Starter model" in (tmp_path / "costs" / "report.html").read_text(encoding="utf-8")
+    (tmp_path / "starter").mkdir()
+    assert main([*detect, *options]) == 2
+    assert "no model file at starter" in capsys.readouterr().err

@@ -13,6 +13,7 @@ from mammo.errors import InputError
 from mammo.images import read
 from mammo.jobs import detect as job
 from mammo.jobs.demo import demo
+from mammo.jobs.inspect import inspect
 from mammo.jobs.requests import DetectRequest, Request
 from mammo.labels import read_dataset
 from tests.batch.commands import analyses, rows, tables
@@ -264,3 +265,17 @@ def test_phantom_files_are_valid_dicom(folder):
     check = subprocess.run(["dciodvfy", folder / "0.dcm"], capture_output=True, text=True)
     assert "MammographyImageForPresentation" in check.stderr
     assert "Error" not in check.stderr
+
+
+def test_a_reports_own_pictures_are_never_analysed(detect, out, tmp_path):
+    detect()
+    with pytest.raises(InputError, match="output of an earlier run"):
+        detect(inputs=(out,), out=tmp_path / "again")
+    with pytest.raises(InputError, match="output of an earlier run"):
+        inspect([out])
+
+
+def test_an_estimated_pixel_size_is_announced(detect, folder, pixels):
+    (folder / "plain.png").write_bytes(imagecodecs.png_encode(pixels[0].repeat(2, axis=0)))
+    assert "pixel size of 1 image was estimated" in detect().notes[0]
+    assert not detect(spacing_mm=0.1).notes
