@@ -26,12 +26,14 @@ def extract_blocks(tissue: Tissue, extractor: Extractor, texture: Texture | None
         features = paper_features(tissue.pixels, centres)
     else:
         features = spot_features(anchors, spots, texture)
+    far_corner = np.rint(tissue.to_file(np.array(tissue.pixels.shape[::-1]) - 0.5) - 0.5)
     shown = chances > LEAST_CHANCE
     return Blocks(
         tissue.to_file(centres).astype(np.float32),
-        tissue.to_file(anchors).astype(np.float32),
+        np.minimum(tissue.to_file(anchors), far_corner).astype(np.float32),
         evidence,
         features,
         np.column_stack([tissue.to_file(spots.points[shown]), chances[shown]]).astype(np.float32),
         tissue.source_spacing_mm,
+        far_corner,
     )

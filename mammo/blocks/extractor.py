@@ -17,7 +17,7 @@ FEATURE_NAMES = {
     ),
     "spots": (
         "certainty_1", "certainty_2", "certainty_3", "certainty_4", "certainty_6", "certainty_10",
-        "count_1mm", "count_2mm", "count_4mm", "count_6mm", "sure_count", "third_distance",
+        "count_1mm", "count_2mm", "count_6mm", "count_10mm", "sure_count", "third_distance",
         "contrast_1", "contrast_3", "contrast_6", "contrast_mean", "length", "width",
         "count_near", "count_far", "artery_here", "artery_share", "artery_near",
         "line_beyond", "coarse_share", "coarse_here", "dust_share", "busyness", "relief",
@@ -50,3 +50,4 @@ class Blocks:
     features: np.ndarray  # (n, d)
     spots: np.ndarray  # (m, 3) in row order: x, y and the chance of being a microcalcification
     spacing_mm: float
+    far_corner: np.ndarray  # (2,): the last pixel of the tissue's bounding box

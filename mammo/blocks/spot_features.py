@@ -43,7 +43,7 @@ def _features(
     strips = np.empty(len(ANGLES), np.float32)
     for block in range(len(anchors)):
         certain[:], bright[:], closest[:], strips[:] = 0, 0, -HERE_MM, 0
-        count_1 = count_2 = count_4 = count_6 = sure = contrast = xx = xy = yy = 0.0
+        count_1 = count_2 = count_6 = count_10 = sure = contrast = xx = xy = yy = 0.0
         near = far = artery = artery_near = coarse = dust = 0.0
         first, last = rows_near(points, anchors[block, 1], FAR_MM)
         for n in range(first, last):
@@ -52,7 +52,7 @@ def _features(
             if squared > FAR_MM**2:
                 continue
             chance = kinds[n, CALCIFICATION]
-            count_6 += (
+            count_10 += (
                 chance * min(max(contrasts[n] - 3, 0) / 2, 1) * max(1 - squared / 10**2, 0) ** 2
             )
             weight, calcium = chance * chance, _if_sure(chance + kinds[n, ARTERY])
@@ -73,18 +73,18 @@ def _features(
                 count_1 += weight * np.exp(-squared / 2)
                 count_2 += weight * np.exp(-squared / 8)
                 weight *= taper
-                count_4 += weight
+                count_6 += weight
                 sure += weight * chance**4
                 contrast += weight * np.log(contrasts[n])
                 xx, xy, yy = xx + weight * dx * dx, xy + weight * dx * dy, yy + weight * dy * dy
                 artery += taper * kinds[n, ARTERY] ** 2
                 coarse += kinds[n, COARSE] ** 2 * np.exp(-squared / 8)
                 dust += kinds[n, DUST] * np.exp(-squared / 8)
-        total = count_4 + 0.3
+        total = count_6 + 0.3
         difference = np.hypot(xx - yy, 2 * xy)
         row = (
             certain[0], certain[1], certain[2], certain[3], certain[5], certain[9],
-            _soft(count_1), _soft(count_2), _soft(count_4), _soft(count_6),
+            _soft(count_1), _soft(count_2), _soft(count_6), _soft(count_10),
             _soft(sure), -closest[2],
             min(bright[0], 3.5), min(bright[2], 3.0), min(bright[5], 2.5), contrast / total,
             np.sqrt((xx + yy + difference) / (2 * total)),

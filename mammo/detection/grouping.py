@@ -31,25 +31,25 @@ def group_blocks(blocks: Blocks, scores: np.ndarray) -> tuple[Cluster, ...]:
     for owner, spot in zip(owners[owners >= 0], spots[owners >= 0].tolist(), strict=True):
         members[owner].append(spot)
     return tuple(
-        _cluster(own, blocks.anchors[block].tolist(), float(scores[block]), blocks.spacing_mm)
+        _cluster(own, blocks.anchors[block].tolist(), float(scores[block]), blocks)
         for own, block in zip(members, order[seeds], strict=True)
     )
 
 
 def _cluster(
-    spots: list[list[float]], anchor: list[float], score: float, spacing_mm: float
+    spots: list[list[float]], anchor: list[float], score: float, blocks: Blocks
 ) -> Cluster:
     xs, ys, _ = zip(*(spots or [[*anchor, 1]]), strict=True)
-    margin = MARGIN_MM / spacing_mm
+    margin, (last_x, last_y) = MARGIN_MM / blocks.spacing_mm, blocks.far_corner.tolist()
     return Cluster(
         x=sum(xs) / len(xs),
         y=sum(ys) / len(ys),
         x0=max(min(xs) - margin, 0),
         y0=max(min(ys) - margin, 0),
-        x1=max(xs) + margin,
-        y1=max(ys) + margin,
+        x1=min(max(xs) + margin, last_x),
+        y1=min(max(ys) + margin, last_y),
         score=score,
-        size_mm=_diameter(xs, ys) * spacing_mm + MARGIN_MM,
+        size_mm=_diameter(xs, ys) * blocks.spacing_mm + MARGIN_MM,
         spots=tuple((x, y) for x, y, _ in spots),
     )
 

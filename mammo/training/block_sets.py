@@ -1,5 +1,6 @@
 """Positive, negative and unlabelled blocks from a collection: seeded, bounded samples."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -65,6 +66,12 @@ def draw_block_set(
         (NEGATIVE, True): _Sample(config.simulation.max_negative),
     }
     presumed_normal = _presumed_normal(images, store, config.prevalence)
+    statuses = Counter(image.status for image in images)
+    givers_of = {
+        POSITIVE: statuses["marked"] or 1,
+        NEGATIVE: statuses["marked"] + statuses["normal"] or len(images),
+        UNLABELLED: statuses["unlabelled"] or 1,
+    }
     for index, image in enumerate(images):
         rng = np.random.default_rng([seed, int(image.digest, 16)])
         stored = store.load(image.key)
@@ -76,7 +83,7 @@ def draw_block_set(
             labels[labels == POSITIVE] = IGNORED
             for rows in _blocks_on_clusters(image, real):
                 labels[_strongest(rows, real.evidence, BLOCKS_PER_CLUSTER)] = POSITIVE
-        simulated_labels = _label_simulated(image, simulated, (labels == NEGATIVE).any())
+        simulated_labels = _label_simulated(image, simulated)
         centres = simulated.lesion_centres[simulated.lesion]
         for (label, is_simulated), sample in samples.items():
             source = simulated if is_simulated else real
@@ -85,7 +92,8 @@ def draw_block_set(
             if strongest and label != POSITIVE:  # nearly all tissue is too plain to learn from
                 priorities *= (0.15 + np.minimum(source.evidence[rows], 2.5)) ** 3
             # One image full of look-alikes must not supply every hard block.
-            kept = np.argsort(-priorities)[: max(IMAGE_SHARES * sample.size // len(images), 30)]
+            givers = len(images) if is_simulated else givers_of[label]
+            kept = np.argsort(-priorities)[: max(IMAGE_SHARES * sample.size // givers, 30)]
             rows, priorities = rows[kept], priorities[kept]
             positions = (centres if is_simulated else real.centres)[rows]
             sample.offer(priorities, np.full(len(rows), index), source.features[rows], positions)
@@ -114,15 +122,13 @@ def _strongest(rows: np.ndarray, evidence: np.ndarray, count: int) -> np.ndarray
     return rows[evidence[rows] >= max(LEAST_EVIDENCE, 0.8 * evidence[rows].max(initial=0))]
 
 
-def _label_simulated(
-    image: TrainingImage, simulated: Simulated, gives_negatives: bool
-) -> np.ndarray:
+def _label_simulated(image: TrainingImage, simulated: Simulated) -> np.ndarray:
     labels = np.full(len(simulated.lesion), IGNORED)
     for lesion in np.flatnonzero(clear_lesions(image, simulated)):
         rows = np.flatnonzero(simulated.lesion == lesion)
         if simulated.lesion_is_cluster[lesion]:
             labels[_strongest(rows, simulated.evidence, 1 + len(rows) // 12)] = POSITIVE
-        elif gives_negatives:
+        else:
             labels[rows] = NEGATIVE
     return labels
 

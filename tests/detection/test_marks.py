@@ -14,6 +14,7 @@ from mammo.detection.operating_point import OperatingPoint
 from mammo.errors import InputError
 from mammo.labels.dataset import Mark
 
+CORNER = np.array([9999.0, 9999.0])
 costs = st.floats(0.1, 1000)
 
 
@@ -48,7 +49,7 @@ def test_a_long_cluster_is_one_mark_and_a_distant_group_another():
     chain = [(100 + 20 * step, 100, 0.9) for step in range(16)]
     spots = np.array([*chain, (250, 300, 0.9), (260, 310, 0.9)], np.float32)
     anchors = np.array([(120, 100), (250, 100), (390, 100), (255, 305)], np.float32)
-    blocks = Blocks(anchors, anchors, np.ones(4), np.zeros((4, 1)), spots, 0.1)
+    blocks = Blocks(anchors, anchors, np.ones(4), np.zeros((4, 1)), spots, 0.1, CORNER)
     long, small = group_blocks(blocks, np.array([1.0, 3.0, 2.0, -1.0]))
     assert (long.x, long.y, long.score, long.n_spots) == (250, 100, 3, 16)
     assert long.size_mm == pytest.approx(30.5)
@@ -58,7 +59,7 @@ def test_a_long_cluster_is_one_mark_and_a_distant_group_another():
 def test_ten_thousand_spots_in_one_cluster_take_little_memory():
     spots = np.array([(20 * x, 15 * y, 0.9) for y in range(101) for x in range(101)], np.float32)
     anchors = np.array([(1000, 750)], np.float32)
-    blocks = Blocks(anchors, anchors, np.ones(1), np.zeros((1, 1)), spots, 0.1)
+    blocks = Blocks(anchors, anchors, np.ones(1), np.zeros((1, 1)), spots, 0.1, CORNER)
     group_blocks(blocks, np.zeros(1))  # compiling takes memory of its own
     tracemalloc.start()
     (cluster,) = group_blocks(blocks, np.zeros(1))

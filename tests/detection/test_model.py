@@ -47,6 +47,17 @@ def test_a_phantom_without_clusters_has_20_candidates_and_no_detection():
     assert mammo.detect(image) == []
 
 
+@pytest.mark.parametrize("spacing_mm", [0.05, 0.1, 0.2])
+def test_every_candidate_lies_inside_the_image(spacing_mm):
+    pixels = np.random.default_rng(0).integers(900, 1000, (211, 317), np.uint16)
+    pixels[-4:-2, -30::9] = 2000
+    clusters = Model.load().find_clusters(Mammogram(pixels, spacing_mm))
+    assert clusters
+    for c in clusters:
+        assert 0 <= c.x0 <= c.x <= c.x1 <= 316
+        assert 0 <= c.y0 <= c.y <= c.y1 <= 210
+
+
 def test_a_blank_image_raises_rather_than_reading_as_no_findings():
     with pytest.raises(InputError, match="blank"):
         mammo.detect(Mammogram(np.full((900, 900), 7, np.uint16), 0.1))

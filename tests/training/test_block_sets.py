@@ -27,7 +27,7 @@ def test_each_label_comes_from_where_the_rules_say(run):
     assert statuses(run.images, blocks, POSITIVE) == {"marked"}
     assert statuses(run.images, blocks, NEGATIVE) == {"marked", "normal"}
     assert statuses(run.images, blocks, UNLABELLED) == {"unlabelled"}
-    assert "unlabelled" not in statuses(run.images, blocks, NEGATIVE, simulated=True)
+    assert statuses(run.images, blocks, NEGATIVE, simulated=True) >= {"normal", "unlabelled"}
     for index, centre, label, simulated in zip(
         blocks.images, blocks.centres, blocks.labels, blocks.simulated, strict=True
     ):
@@ -49,6 +49,12 @@ def test_without_normal_images_only_marked_ones_give_negatives(run):
     assert statuses(images, draw_block_set(images, run.store, run.config, 0), NEGATIVE) == {
         "marked"
     }
+
+
+def test_a_few_labelled_images_among_many_still_fill_the_sample(run):
+    images = [*run.images[:2], *unlabelled(run.images[2:], {"normal", "marked"})]
+    blocks = draw_block_set(images, run.store, run.config, 0)
+    assert ((blocks.labels == NEGATIVE) & ~blocks.simulated).sum() > 150
 
 
 def test_with_nothing_labelled_the_most_suspicious_images_give_no_negatives(run):
