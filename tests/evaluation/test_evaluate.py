@@ -173,7 +173,8 @@ def test_the_paper_preset_uses_five_features_and_says_how_it_departs(
     assert len(read_feature_table(out / "blocks.csv").feature_names) == 5
     assert sum(row["label"] == "0" for row in blocks) == 92
     xs = {float(row["x"]) for row in blocks if row["image"] == blocks[0]["image"]}
-    assert (np.diff(sorted(xs)) >= 100).all()
+    steps = np.diff(sorted(xs)) / 100  # in blocks; images are resampled to whole millimetres
+    assert len(steps) and steps == pytest.approx(steps.round(), rel=0.01)
     for wanted in ("are a reconstruction", "that of test patients too", "keeps the paper's rule"):
         assert wanted in report_text(out)
 
