@@ -27,10 +27,11 @@ class Morphology:
 
 
 MORPHOLOGIES = {
-    "punctate": Morphology(0.14, (0.6, 1.4), 0.25, 1.3, 1, (6, 22), (3, 9), (5, 18)),
-    "amorphous": Morphology(0.16, (0.8, 1.9), 0.25, 1.7, 2, (9, 50), (2, 7), (3.5, 7.5)),
-    "pleomorphic": Morphology(0.36, (0.8, 2.0), 0.42, 2.0, 3, (6, 40), (2, 8.5), (4, 16)),
+    "punctate": Morphology(0.11, (0.6, 1.4), 0.25, 1.3, 1, (6, 22), (3, 9), (5, 18)),
+    "amorphous": Morphology(0.14, (0.8, 1.9), 0.25, 1.7, 2, (9, 50), (2, 7), (3.5, 7.5)),
+    "pleomorphic": Morphology(0.3, (0.8, 2.0), 0.42, 2.0, 3, (6, 40), (2, 8.5), (4, 16)),
     "linear": Morphology(0.12, (0.7, 1.4), 0.35, 4.0, 2, (7, 35), (3, 8.5), (4.5, 16)),
+    "tight": Morphology(0.11, (0.55, 1.2), 0.3, 1.7, 1, (6, 24), (1.5, 2.6), (4.5, 13)),
     "loose": Morphology(0.12, (0.8, 1.9), 0.5, 1.8, 2, (14, 45), (7, 12), (3.2, 7)),
     "extensive": Morphology(0.1, (0.7, 1.7), 0.42, 3.0, 2, (50, 400), (3, 8), (4, 16)),
 }
@@ -76,7 +77,7 @@ def _scatter(
     points = np.clip(rng.standard_normal((count, 2)), -2, 2) * [spread * aspect, spread / aspect]
     clumped = rng.random(count) < rng.uniform(0, 0.5)
     points[clumped] = rng.choice(points[: 3 + count // 8], clumped.sum()) + rng.normal(
-        0, 7, (clumped.sum(), 2)
+        0, min(spread, 7), (clumped.sum(), 2)
     )
     cos, sin = direction(angle)
     return (points - points.mean(axis=0)) @ np.array([[cos, sin], [-sin, cos]])

@@ -55,8 +55,8 @@ def _coarse(rng: np.random.Generator, hollow: bool = False) -> np.ndarray:
     body = np.sqrt(np.maximum(1 - distance**2, 0))
     if hollow:
         body = 2 * (body - np.sqrt(np.maximum(rng.uniform(0.5, 0.85) - distance**2, 0)))
-    body *= np.maximum(1 + rng.uniform(0.05, 0.35) * mottle(rng, side, 4), 0)
-    return cv2.GaussianBlur(body.astype(np.float32), (0, 0), 0.8) * log_uniform(rng, 8, 60)
+    body *= np.maximum(1 + rng.uniform(0.03, 0.25) * mottle(rng, side, 4), 0)
+    return cv2.GaussianBlur(body.astype(np.float32), (0, 0), 0.8) * log_uniform(rng, 11, 60)
 
 
 def _rim(rng: np.random.Generator) -> np.ndarray:
