@@ -1,6 +1,7 @@
 """The learners' CPU time and memory beside their peers'. Needs the `dev` extra for cvxpy."""
 
-import time
+import os
+import timeit
 import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.paper_section5 import load
-from benchmarks.ratio import Ratio, report
+from benchmarks.ratio import Ratio, cpu_seconds, report
 from mammo.learn import CisLDM, CisLDMCV, LinearCisLDM
 from mammo.learn.expansion import gaussian_kernel
 from mammo.learn.search import PAPER_VALUES, SEARCH_PRECISION, WeakModelWarning
@@ -24,14 +25,8 @@ from mammo.learn.search import PAPER_VALUES, SEARCH_PRECISION, WeakModelWarning
 POSITIVE_SHARE = 28 / 120  # the paper's
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The least of a few runs, which leaves out compilation."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def user_seconds(work: Callable[[], object]) -> float:
+    return timeit.timeit(work, timer=lambda: os.times().user, number=1)
 
 
 def peak_mb(work: Callable[[], object]) -> float:
@@ -110,7 +105,9 @@ def cold_fit(name: str, X: np.ndarray, truth: np.ndarray) -> Iterator[Ratio]:
     ours, svc = cpu_seconds(small), cpu_seconds(partial(SVC().fit, X[:22_000], truth[:22_000]), 2)
     yield Ratio(f"`CisLDM.fit`, 2,000 + 20,000 {name} rows", ours, "`SVC`", svc, at_most=1)
     path, peer = "The same with 200,000 unlabelled rows", "20,000"
-    yield Ratio(path, cpu_seconds(large, 2), peer, ours, at_most=12)
+    yield Ratio(path, cpu_seconds(large), peer, ours, at_most=12)
+    # The operating system's cost of handing over fresh pages varies severalfold between runs.
+    yield Ratio(f"{path}, user time alone", user_seconds(large), peer, user_seconds(small))
     yield Ratio(f"{path}, memory", peak_mb(large), peer, peak_mb(small), "MB", at_most=12)
 
 

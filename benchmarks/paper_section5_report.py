@@ -118,7 +118,7 @@ def best_counts(costs: Costs, methods: Sequence[str], among: str) -> str:
 def improvements(costs: Costs) -> str:
     def percent(method: str, interval: Interval) -> str:
         cases = product(costs.sets, [interval], POINT_NAMES)
-        return f"{100 - 100 * np.mean([costs.beside_svm(method, *case) for case in cases]):.0f}"
+        return f"{100 - 100 * np.mean([costs.beside_svm(method, *case) for case in cases]):z.0f}"
 
     rows = [[each, *(percent(each, span) for span in costs.intervals)] for each in costs.methods]
     title = "Improvement over SVM in %, mean of sets and points (Table 4)"
