@@ -12,14 +12,15 @@ N_FEW = 2  # stands for start-up
 
 
 def measure(data: Path, n_small: int = 500) -> Iterator[Ratio]:
-    n_flow, n_large = 3 * n_small, 10 * n_small
+    n_large = 10 * n_small
     with tempfile.TemporaryDirectory() as scratch:
         png = real_png(data, Path(scratch))
-        folders = {count: copies(png, count) for count in (N_FEW, n_small, n_flow, n_large)}
+        folders = {count: copies(png, count) for count in (N_FEW, n_small, n_large)}
         start_up = best(partial(plain, folders[N_FEW]), 3)
-        small = plain(folders[n_small])
         flow_start_up = best(partial(as_flow, folders[N_FEW]), 3)
-        flow = as_flow(folders[n_flow])
+        # In turns, since the machine's speed drifts by more than the difference sought.
+        turns = [(plain(folders[n_small]), as_flow(folders[n_small])) for _ in range(3)]
+        small, flow = (min(costs, key=lambda c: c.wall_s) for costs in zip(*turns, strict=True))
         large = plain(folders[n_large])
         resumed = plain(folders[n_large], resume=True)
 
@@ -29,10 +30,10 @@ def measure(data: Path, n_small: int = 500) -> Iterator[Ratio]:
     yield Ratio(f"{many}, peak memory", large.peak_mb, few, small.peak_mb, "MB", at_most=1.2)
     yield Ratio(f"{many}, peak memory", large.peak_mb / 1e3, "the limit", 2, "GB", at_most=1)
     yield Ratio(
-        f"`detect` as a Prefect flow, per further PNG of {n_flow:,}",
-        1e3 * per_further(flow_start_up, flow, n_flow - N_FEW).wall_s,
+        f"`detect` as a Prefect flow, per further PNG of {n_small:,}",
+        1e3 * per_further(flow_start_up, flow, n_small - N_FEW).wall_s,
         "`--no-prefect`",
-        1e3 * per_further(start_up, large, n_large - N_FEW).wall_s,
+        1e3 * per_further(start_up, small, n_small - N_FEW).wall_s,
         "ms",
         at_most=1.05,
     )

@@ -1,6 +1,7 @@
 """The other commands beside `detect`, and `mammo.detect` beside decoding."""
 
 import tempfile
+import timeit
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ import imagecodecs
 
 import mammo
 from benchmarks.detect_harness import MAMMO, real_png, run
-from benchmarks.ratio import Ratio, cpu_seconds, report
+from benchmarks.ratio import Ratio, report
 from mammo.detection.model import Model
 
 
@@ -25,9 +26,14 @@ def _python(png: Path) -> Iterator[Ratio]:
     images = {"1914 x 2294": whole, "300 x 300 crop": mammo.images.Mammogram(middle, 0.1)}
     for size, image in images.items():
         stream = imagecodecs.png_encode(image.pixels)
-        ours = cpu_seconds(partial(mammo.detect, image, model), 15)
-        peer = cpu_seconds(partial(imagecodecs.png_decode, stream), 15)
-        title = f"`mammo.detect` on pixels in memory, {size}, CPU"
+        ours, peer = (
+            min(timeit.repeat(work, number=1, repeat=15))
+            for work in (
+                partial(mammo.detect, image, model),
+                partial(imagecodecs.png_decode, stream),
+            )
+        )
+        title = f"`mammo.detect` on pixels in memory, {size}"
         yield Ratio(title, 1e3 * ours, "decoding its PNG", 1e3 * peer, "ms")
 
 

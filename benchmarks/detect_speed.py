@@ -79,10 +79,10 @@ def further_dicom(file: Path, scratch: Path, analysis_s_per_mm2: float) -> Ratio
     return Ratio(
         f"`detect`, CPU per further {megapixels:.0f}-megapixel DICOM ({syntax})",
         1e3 * per_further(costs[0], costs[1], n_further).cpu_s,
-        f"{decoder} ({1e3 * decoding_s:.0f} ms) plus the PNG's analysis by tissue area",
-        1e3 * (decoding_s + analysis_s_per_mm2 * tissue_mm2(file)),
+        f"1.3 x {decoder} ({1e3 * decoding_s:.0f} ms), plus the PNG's analysis by tissue area",
+        1e3 * (1.3 * decoding_s + analysis_s_per_mm2 * tissue_mm2(file)),
         "ms",
-        at_most=1.3,
+        at_most=1,
     )
 
 

@@ -29,9 +29,13 @@ class Ratio:
         if self.at_least is not None:
             target, met = f"≥ {self.at_least:g}", "yes" if ratio >= self.at_least else "no"
         return (
-            f"| {self.path} | {self.ours:.3g} {self.unit} "
-            f"| {self.peer_name}: {self.peer:.3g} {self.unit} | {ratio:.2f} | {target} | {met} |"
+            f"| {self.path} | {_short(self.ours)} {self.unit} "
+            f"| {self.peer_name}: {_short(self.peer)} {self.unit} | {ratio:.2f} | {target} | {met} |"
         )
+
+
+def _short(value: float) -> str:
+    return f"{value:.3g}" if value < 999 else f"{value:,.0f}"
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:

@@ -21,7 +21,7 @@ def test_the_readmes_commands_work(tmp_path, phantom_dataset):
 
     shutil.copytree(phantom_dataset, tmp_path / "dataset")
     shutil.copytree(phantom_dataset, tmp_path / "images")
-    commands = re.findall(r"(?m)^mammo (.*)", readme)
+    commands = re.findall(r"(?m)^mammo (.*)", "".join(readme.split("```")[1::2]))
     assert {command.split()[0] for command in commands} == {
         "detect",
         "train",

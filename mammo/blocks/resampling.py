@@ -42,7 +42,8 @@ def _averaged(
     for y in range(len(result)):
         line[:] = 0
         for tap in range(len(rows)):
-            source, weight = pixels[rows[tap, y]], row_weights[tap, y]
+            # No copy: it tells the compiler that a row of a cropped image can be vectorised.
+            source, weight = np.ascontiguousarray(pixels[rows[tap, y]]), row_weights[tap, y]
             if weight > 0:
                 for x in range(len(line)):
                     line[x] += weight * np.float32(source[x])
