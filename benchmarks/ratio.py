@@ -28,10 +28,9 @@ class Ratio:
             target, met = f"≤ {self.at_most:g}", "yes" if ratio <= self.at_most else "no"
         if self.at_least is not None:
             target, met = f"≥ {self.at_least:g}", "yes" if ratio >= self.at_least else "no"
-        return (
-            f"| {self.path} | {_short(self.ours)} {self.unit} "
-            f"| {self.peer_name}: {_short(self.peer)} {self.unit} | {ratio:.2f} | {target} | {met} |"
-        )
+        ours, peer = (f"{_short(value)} {self.unit}" for value in (self.ours, self.peer))
+        cells = self.path, ours, f"{self.peer_name}: {peer}", f"{ratio:.2f}", target, met
+        return f"| {' | '.join(cells)} |"
 
 
 def _short(value: float) -> str:
