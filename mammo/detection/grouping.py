@@ -75,31 +75,30 @@ def _group(
     owners = np.full(len(points), -1)
     taken = np.zeros(len(anchors), np.bool_)
     seeds, queue, count = np.empty(MOST_CLUSTERS, np.int64), np.empty(len(points), np.int64), 0
+
+    def enlist(places: np.ndarray, at: int, reach: float, least: float, owner: int, n: int) -> int:
+        """Give `owner` the free spots near a place, queue them after `n`, and return the new n."""
+        first, last = rows_near(points, places[at, 1], reach)
+        for spot in range(first, last):
+            free = owners[spot] < 0 and chances[spot] > least
+            if free and _within(points, spot, places, at, reach):
+                owners[spot], queue[n] = owner, spot
+                n += 1
+        return n
+
     for block in range(len(anchors)):
         enough = CANDIDATES_PER_IMAGE if scores[block] < WORTH_KEEPING else MOST_CLUSTERS
         if count >= enough:
             break
         if taken[block]:
             continue
-        size = 0
-        first, last = rows_near(points, anchors[block, 1], SEED_MM)
-        for spot in range(first, last):
-            free = owners[spot] < 0 and chances[spot] > LIKELY
-            if free and _within(points, spot, anchors, block, SEED_MM):
-                owners[spot], queue[size] = count, spot
-                size += 1
-        done = 0
+        done, size = 0, enlist(anchors, block, SEED_MM, LIKELY, count, 0)
         while done < size:
             member = queue[done]
             done += 1
             if chances[member] < SURE:
                 continue
-            first, last = rows_near(points, points[member, 1], LINK_MM)
-            for spot in range(first, last):
-                free = owners[spot] < 0 and chances[spot] > SURE
-                if free and _within(points, spot, points, member, LINK_MM):
-                    owners[spot], queue[size] = count, spot
-                    size += 1
+            size = enlist(points, member, LINK_MM, SURE, count, size)
             for other in range(block, len(anchors)):
                 taken[other] |= _within(anchors, other, points, member, LINK_MM)
         for other in range(block, len(anchors)):
